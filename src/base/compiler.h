@@ -1,0 +1,14 @@
+// Hints for GCC and Clang.
+#pragma once
+
+#include <stddef.h>
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define COLD __attribute__((cold, noinline))
+#define HOT_INLINE static inline __attribute__((always_inline))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, Type, member)                                                        \
+  ((Type *)(void *)((char *)(pointer)-offsetof(Type, member)))
