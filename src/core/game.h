@@ -1,0 +1,73 @@
+// Game instances: their start, their frames and their travel.
+#pragma once
+
+#include "core/clock.h"
+#include "core/log.h"
+#include "core/manager.h"
+#include "core/roster.h"
+#include "core/ticks.h"
+#include "core/world.h"
+
+typedef enum GameStage { GAME_NEW, GAME_STARTING, GAME_RUNNING, GAME_ENDED } GameStage;
+
+// What outlasts a game. The runner may take it in `detach`, by setting game->record to NULL.
+typedef struct GameRecord {
+  Log log;
+  int exit_code;
+} GameRecord;
+
+typedef struct Travel {
+  Class *level;
+  Cell fields;
+} Travel;
+
+struct Game {
+  Object object;
+  Context *context;
+  GameStage stage;
+  bool quiet, is_stepping, wants_to_quit;
+  uint64_t seed;
+  Clock clock;
+  TickList ticks;
+  Roster roster;
+  Link managers;         // through Manager.turn
+  Manager *initializing; // the innermost
+  ARRAY_OF(Class *) levels;
+  Class *first_level;
+  Travel travel;
+  Map name_counts;
+  GameRecord *record;
+  Cell options; // the runner's own; released with the game
+  Link link;    // in engine->games, once started
+};
+
+// Before the start, set `quiet` and `seed`, fill the roster, and use these.
+bool game_set_fps(Engine *engine, Game *game, double fps);
+bool game_add_level(Engine *engine, Game *game, Class *level);
+void game_set_first_level(Engine *engine, Game *game, Class *level);
+Class *game_find_level(Engine *engine, Game *game, const char *name);
+
+// A start that fails destroys the game, unless it was refused before it began.
+bool game_start(Engine *engine, Game *game, WorldType type, const char *world_name);
+
+// The caller holds nothing; the game may be gone afterwards. game_step's default is 1 / clock.fps.
+bool game_step(Engine *engine, Game *game, double seconds);
+bool game_advance(Engine *engine, Game *game, double seconds);
+// Whether nothing is left that time alone could run.
+bool game_is_idle(const Game *game);
+void game_quit(Engine *engine, Game *game, int code);
+
+// Takes over `fields`.
+void game_open_level(Engine *engine, Game *game, Class *level, Cell fields);
+// Replaces the world. When `strict`, an error that leaves the level half made ends it.
+bool game_travel(Engine *engine, Game *game, Travel travel, bool strict);
+bool game_begin_world(Engine *engine, Game *game, bool strict);
+
+// Lets ticks and timers that a watchdog stopped run again.
+void engine_revive_stalled(Engine *engine);
+
+void game_record_free(Engine *engine, GameRecord *record);
+// The world's game. Having none is an error.
+Game *world_required_game(Engine *engine, const World *world);
+
+static inline bool game_is_live(const Game *game) { return object_is_live(&game->object); }

@@ -1,0 +1,45 @@
+// The seam between the core, which decides what runs and when, and whatever runs it. No entry may
+// longjmp. Those that return false leave the cause in engine->failure.
+#pragma once
+
+#include "core/types.h"
+
+typedef struct TickCursor TickCursor;
+typedef struct EventCursor EventCursor;
+
+// What a callback gets after `self`: `object`, `reason` and the runner's own values, each if set.
+typedef struct Arguments {
+  Object *object;
+  EndReason reason;
+  void *values;
+  int count;
+} Arguments;
+
+typedef struct Runner {
+  // Makes the object's value from its class's defaults and `fields`, and sets object->cell.
+  bool (*attach)(Engine *engine, Object *object, Cell fields);
+  // The object's record is about to be freed.
+  void (*detach)(Engine *engine, Object *object);
+  // Keeps a collectable object, class or event alive, or stops doing so.
+  void (*pin)(Engine *engine, Cell cell, bool pinned);
+  void (*release)(Engine *engine, Cell cell);
+  void (*forget_listener)(Engine *engine, Event *event, uint32_t slot);
+
+  // Brings a manager class's scope and dependencies up to date.
+  bool (*prepare_class)(Engine *engine, Class *cls);
+  bool (*check_settings)(Engine *engine, Game *game);
+  bool (*configure)(Engine *engine, Manager *manager);
+  // Whether the instance itself holds a hook that its class lacks.
+  bool (*has_own_hook)(Engine *engine, Object *object, Callback hook);
+
+  // These three run the one call that the core has begun in `frame`, and pass errors to call_fail.
+  // A get_world override puts its answer in frame->answer.
+  void (*run_hook)(Engine *engine, Frame *frame, const Arguments *arguments);
+  void (*run_task)(Engine *engine, Frame *frame, const Arguments *arguments);
+  void (*close_task)(Engine *engine, Frame *frame, Task *task);
+
+  // These loop over ticks_next, timers_next or event_next, with call_end after each call.
+  void (*run_ticks)(Engine *engine, Frame *frame, TickCursor *cursor);
+  void (*run_timers)(Engine *engine, Frame *frame, Game *game);
+  void (*run_event)(Engine *engine, Frame *frame, EventCursor *cursor, const Arguments *arguments);
+} Runner;

@@ -1,0 +1,88 @@
+// Timers, and the frame's pass over due timers and waits.
+#pragma once
+
+#include "core/game.h"
+#include "core/tasks.h"
+
+struct Timer {
+  uint64_t serial;
+  Cell callable;
+  bool real_time;
+  int64_t period; // 0 for one firing
+  Alarm alarm;    // not set while the timer is stalled
+  Work work;
+  Game *game;
+  Ref waiting_firing;
+};
+
+// What a timer needs to be paused or revived. It owns nothing, so it may simply be dropped.
+typedef struct TimerHandle {
+  Ref timer, owner, game, waiting_firing;
+  int64_t period, first_delay, paused_remaining;
+  bool loop, real_time, is_paused;
+} TimerHandle;
+
+typedef struct TimerOptions {
+  bool loop, real_time, has_first_delay;
+  double first_delay;
+} TimerOptions;
+
+// These three take over `callable`, also when they fail or do nothing, as for an ending owner.
+bool timer_set(Engine *engine, TimerHandle *handle, Object *owner, Game *game, double seconds,
+               TimerOptions options, Cell callable);
+bool timer_resume(Engine *engine, TimerHandle *handle, Cell callable);
+bool timer_restart(Engine *engine, TimerHandle *handle, Cell callable);
+void timer_pause(Engine *engine, TimerHandle *handle);
+void timer_clear(Engine *engine, TimerHandle *handle);
+bool timer_is_active(const TimerHandle *handle);
+double timer_remaining(const TimerHandle *handle);
+
+void timer_end(Engine *engine, Timer *timer);
+// Ends every timer and timed wait of the game.
+void timers_end_all(Engine *engine, Game *game);
+
+// A task to resume, or else a callable to call with the frame's object.
+typedef struct Firing {
+  Task *task;
+  Cell callable;
+  bool is_last; // the runner releases the callable
+} Firing;
+
+bool timer_fire_slowly(Engine *engine, Frame *frame, Timer *timer, Firing *firing);
+
+HOT_INLINE void timer_rearm(Clock *clock, Timer *timer) {
+  Timeline *timeline = clock_timeline(clock, timer->real_time);
+  timer->alarm.deadline += timer->period;
+  if (LIKELY(timer->alarm.deadline > timeline->now)) {
+    alarms_add(&timeline->queue, &timer->alarm);
+  } else {
+    clock_catch_up(clock, timer->real_time, &timer->alarm);
+  }
+}
+
+HOT_INLINE void timer_begin_firing(Engine *engine, Frame *frame, Timer *timer, Firing *firing) {
+  frame->callback = CALL_TIMER;
+  frame->timer = timer;
+  frame->timer_serial = timer->serial;
+  *firing = (Firing){.callable = timer->callable};
+  call_begin(engine, frame, timer->work.owner);
+}
+
+// Begins the next call.
+HOT_INLINE bool timers_next(Engine *engine, Frame *frame, Game *game, Firing *firing) {
+  for (Due due; due_next(&game->clock.due, &due);) {
+    if (due.alarm->kind == ALARM_TASK) {
+      *firing = (Firing){.task = CONTAINER_OF(due.alarm, Task, alarm)};
+      task_wake(engine, frame, firing->task);
+      return true;
+    }
+    Timer *timer = CONTAINER_OF(due.alarm, Timer, alarm);
+    if (LIKELY(timer->period && !timer->waiting_firing.record)) {
+      timer_rearm(&game->clock, timer);
+      timer_begin_firing(engine, frame, timer, firing);
+      return true;
+    }
+    if (timer_fire_slowly(engine, frame, timer, firing)) return true;
+  }
+  return false;
+}
