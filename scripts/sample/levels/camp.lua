@@ -1,0 +1,13 @@
+-- Where the defenders gather before the match.
+local wh = require "worldhost"
+
+---@class Camp: wh.World
+local Camp = wh.World:extend("Camp")
+
+function Camp:on_begin_play()
+  self:announce("The defenders march in 3 seconds")
+  self:delay(3)
+  self:open_level("Battlefield")
+end
+
+return Camp
