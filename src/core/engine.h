@@ -96,6 +96,9 @@ COLD bool engine_fail_memory(Engine *engine);
 
 // Sends a callback's error to the error sink, or keeps it for the outermost call.
 COLD void engine_report(Engine *engine, const Fault *fault);
+// The same, for a callback of `object`, which may be NULL.
+COLD void engine_report_call(Engine *engine, const Object *object, Callback callback,
+                             const char *message, const char *traceback);
 // Reports engine->failure as an error in that callback of `object`.
 COLD void engine_report_failure(Engine *engine, const Object *object, Callback callback);
 // Appends the kept errors to `out`, first one first, and forgets them.

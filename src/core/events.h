@@ -56,14 +56,15 @@ void event_broadcast(Engine *engine, Event *event, const Arguments *arguments);
 
 // Begins the next call: a listener, good until the runner makes the call, or else frame->task.
 HOT_INLINE bool event_next(Engine *engine, Frame *frame, EventCursor *cursor, Listener **found) {
-  while (cursor->next < cursor->end) {
+  while (cursor->next < cursor->end && LIKELY(!engine->abandoning)) {
     Listener *listener = &cursor->event->listeners.items[cursor->next++];
     if (LIKELY(listener->object)) {
+      frame->callback = CALL_EVENT;
       call_begin(engine, frame, listener->object);
       *found = listener;
       return true;
     }
-    if (listener->binding && !engine->abandoning) {
+    if (listener->binding) {
       task_wake(engine, frame, listener->binding->task);
       *found = NULL;
       return true;

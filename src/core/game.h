@@ -25,7 +25,7 @@ struct Game {
   Object object;
   Context *context;
   GameStage stage;
-  bool quiet, is_stepping, wants_to_quit;
+  bool quiet, is_stepping, wants_to_quit, has_stalled_timers;
   uint64_t seed;
   Clock clock;
   TickList ticks;
@@ -40,6 +40,10 @@ struct Game {
   Cell options; // the runner's own; released with the game
   Link link;    // in engine->games, once started
 };
+
+// For the object's record.
+bool game_open(Engine *engine, Game *game);
+void game_close(Engine *engine, Game *game);
 
 // Before the start, set `quiet` and `seed`, fill the roster, and use these.
 bool game_set_fps(Engine *engine, Game *game, double fps);

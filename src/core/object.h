@@ -12,7 +12,7 @@ typedef enum ObjectState {
 
 enum ObjectFlag {
   OBJECT_NAMED = 1 << 0,
-  OBJECT_COLLECTABLE = 1 << 1, // its value is kept only while it is pinned
+  OBJECT_COLLECTABLE = 1 << 1, // its value is kept only while it is pinned; it has an extra
   OBJECT_DOOMED = 1 << 2,
   OBJECT_TICK_OFF = 1 << 3,
   OBJECT_TICK_WAITING = 1 << 4,
@@ -20,7 +20,7 @@ enum ObjectFlag {
   OBJECT_CREATED = 1 << 6, // on_create has returned
 };
 
-typedef enum WorkKind { WORK_TIMER, WORK_TASK, WORK_WAIT, WORK_BINDING } WorkKind;
+typedef enum WorkKind { WORK_TIMER, WORK_TASK, WORK_WAIT } WorkKind;
 
 // A link in its owner's list of work.
 typedef struct Work {
@@ -36,6 +36,7 @@ typedef struct Extra {
   Link work, bindings, tags;
   Event *destroyed_event;
   void *data;
+  size_t pins;
   uint64_t random_state;
   bool has_random_state;
   int64_t tick_elapsed;
@@ -54,10 +55,9 @@ struct Object {
     char *name; // if OBJECT_NAMED
     uint64_t number;
   };
-  uint64_t began; // a serial: when it began play or finished on_init, or 0
-  uint32_t pins;
-  uint32_t tick_index : 24; // 1 + its place in the tick list, or 0
-  uint32_t holds : 8;
+  uint64_t began;      // a serial: when it began play or finished on_init, or 0
+  uint32_t tick_index; // 1 + its place in the tick list, or 0
+  uint32_t holds;
 };
 
 // Makes a record with no value yet, and runs nothing. `name` may be NULL. The caller gives it a
@@ -70,6 +70,8 @@ Object *object_make(Engine *engine, Class *cls, Object *outer, const char *name,
 // too.
 bool object_create(Engine *engine, Object *object);
 
+void object_begin_play(Engine *engine, Object *object);
+
 // A hold keeps the record readable across callbacks. It does not keep the object valid.
 static inline void object_hold(Object *object) { object->holds++; }
 void object_free(Engine *engine, Object *object);
@@ -81,12 +83,12 @@ void object_free_parts(Engine *engine, Object *object);
 
 // A pin keeps a collectable object's value alive.
 static inline void object_pin(Engine *engine, Object *object) {
-  if (object->flags & OBJECT_COLLECTABLE && !object->pins++) {
+  if (object->flags & OBJECT_COLLECTABLE && !object->extra->pins++) {
     engine->runner->pin(engine, object->cell, true);
   }
 }
 static inline void object_unpin(Engine *engine, Object *object) {
-  if (object->flags & OBJECT_COLLECTABLE && !--object->pins) {
+  if (object->flags & OBJECT_COLLECTABLE && !--object->extra->pins) {
     engine->runner->pin(engine, object->cell, false);
   }
 }
@@ -99,6 +101,7 @@ static inline Object *valid_object(Ref ref) {
 }
 
 Extra *object_extra(Engine *engine, Object *object);
+void add_numbered_name(const Class *cls, uint64_t number, Text *text);
 void object_add_name(const Object *object, Text *text);
 void object_add_path(const Object *object, Text *text);
 // Sets engine->failure to the object's name followed by the formatted text, and returns false.

@@ -16,6 +16,7 @@ struct Task {
   Work work;        // of the callback's object
   Work wait;        // of the object that waits, if that is another
   Ref timer;        // the looping timer that it is a firing of
+  Ref closing_for;  // its owner, once it is cancelled
 };
 
 typedef struct Wait {
@@ -35,6 +36,8 @@ bool task_wait(Engine *engine, Frame *frame, const Wait *wait);
 void task_wake(Engine *engine, Frame *frame, Task *task);
 // A running task goes on to its next wait. A waiting one is queued for tasks_close_cancelled.
 void task_cancel(Engine *engine, Task *task);
+// Cancels it and takes it off its owner's list, also while it runs.
+void task_disown(Engine *engine, Task *task);
 void tasks_close_cancelled(Engine *engine);
 // For call_end.
 void task_leave_frame(Engine *engine, Frame *frame);

@@ -9,6 +9,7 @@ typedef struct Tick {
   uint64_t rank;
   Cell cell;
   bool is_plain; // no gap, no interval and not waiting
+  bool when_paused;
 } Tick;
 
 typedef struct TickList {
@@ -31,6 +32,9 @@ void ticks_set_enabled(Engine *engine, Object *object, bool enabled);
 void ticks_set_flag(Engine *engine, Object *object, enum ObjectFlag flag, bool set);
 // Puts the list in order, between frames.
 void ticks_tidy(TickList *list);
+static inline bool ticks_need_tidying(const TickList *list) {
+  return list->sorted < list->ticks.count || list->gaps * 8 > list->ticks.count;
+}
 void ticks_clear(Engine *engine, TickList *list);
 bool tick_is_due(const TickCursor *cursor, const Tick *tick, double *delta);
 

@@ -40,6 +40,10 @@ struct Context {
   Cell cell; // released with the context
 };
 
+// For the object's record.
+void world_open(Engine *engine, World *world);
+void world_close(Engine *engine, World *world);
+
 // A world in no context, which lasts until it is destroyed. Runs no hook.
 World *world_make(Engine *engine, Class *cls, WorldType type, const char *name, Cell fields);
 // Whether an actor may be spawned there now.

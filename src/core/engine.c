@@ -1,0 +1,121 @@
+#include "core/engine.h"
+
+#include "core/events.h"
+#include "core/teardown.h"
+#include "core/timers.h"
+
+static void open_pools(Engine *engine) {
+  static const size_t OBJECT_SIZES[KIND_COUNT] = {
+      [KIND_OBJECT] = sizeof(Object), [KIND_MANAGER] = sizeof(Manager),
+      [KIND_GAME] = sizeof(Game),     [KIND_WORLD] = sizeof(World),
+      [KIND_ACTOR] = sizeof(Object),  [KIND_COMPONENT] = sizeof(Object)};
+  for (int kind = 0; kind < KIND_COUNT; kind++) {
+    engine->objects[kind].record_size = OBJECT_SIZES[kind];
+  }
+  engine->extras.record_size = sizeof(Extra);
+  engine->contexts.record_size = sizeof(Context);
+  engine->timers.record_size = sizeof(Timer);
+  engine->tasks.record_size = sizeof(Task);
+  engine->events.record_size = sizeof(Event);
+  engine->bindings.record_size = sizeof(Binding);
+}
+
+static bool add_builtin_classes(Engine *engine) {
+  for (Kind kind = KIND_OBJECT; kind < KIND_COUNT; kind++) {
+    Class *cls = class_new(engine, engine->builtin[KIND_OBJECT], kind_name(kind), NULL, 0);
+    if (!cls) return false;
+    cls->kind = kind;
+    engine->builtin[kind] = cls;
+  }
+  return true;
+}
+
+bool engine_open(Engine *engine, Memory *memory, const Runner *runner, void *runner_state) {
+  Text empty = {.memory = memory};
+  *engine = (Engine){.runner = runner,
+                     .runner_state = runner_state,
+                     .memory = memory,
+                     .failure = empty,
+                     .errors = empty,
+                     .first_traceback = empty,
+                     .scratch = empty};
+  Link *lists[] = {&engine->cancelled_tasks, &engine->classes, &engine->context_list,
+                   &engine->games, &engine->worlds};
+  for (size_t i = 0; i < COUNT_OF(lists); i++) list_init(lists[i]);
+  open_pools(engine);
+  if (add_builtin_classes(engine)) return true;
+  engine_close(engine);
+  return false;
+}
+
+static void close_records(Engine *engine) {
+  // Tags link actors to their world, so worlds go last.
+  static const Kind ORDER[] = {KIND_COMPONENT, KIND_ACTOR, KIND_OBJECT,
+                               KIND_MANAGER,   KIND_GAME,  KIND_WORLD};
+  for (size_t i = 0; i < COUNT_OF(ORDER); i++) {
+    POOL_EACH (Object, object, &engine->objects[ORDER[i]]) object_free_parts(engine, object);
+  }
+  POOL_EACH (Event, event, &engine->events) event_free_parts(engine, event);
+  Pool *pools[] = {&engine->extras, &engine->contexts, &engine->timers,
+                   &engine->tasks,  &engine->events,   &engine->bindings};
+  for (size_t i = 0; i < COUNT_OF(pools); i++) pool_close(pools[i], engine->memory);
+  for (int kind = 0; kind < KIND_COUNT; kind++) pool_close(&engine->objects[kind], engine->memory);
+}
+
+void engine_close(Engine *engine) {
+  engine->frame = NULL;
+  close_records(engine);
+  LIST_EACH (link, &engine->classes) class_free(engine, CONTAINER_OF(link, Class, link));
+  hash_set_free(&engine->names, engine->memory);
+  hash_set_free(&engine->binding_index, engine->memory);
+  map_free(&engine->name_counts, engine->memory);
+  ARRAY_FREE(engine->memory, &engine->doomed);
+  text_free(&engine->failure);
+  text_free(&engine->errors);
+  text_free(&engine->first_traceback);
+  text_free(&engine->scratch);
+}
+
+// Each round takes the newest that is left, since a hook may make or end others.
+static Object *newest_live(Link *list, size_t link_offset) {
+  for (Link *link = list->previous; link != list; link = link->previous) {
+    Object *object = (Object *)(void *)((char *)link - link_offset);
+    if (object_is_live(object)) return object;
+  }
+  return NULL;
+}
+
+bool engine_reset(Engine *engine) {
+  if (engine->teardowns) return engine_fail(engine, "cannot reset from inside an ending hook");
+  for (;;) {
+    Object *next = newest_live(&engine->games, offsetof(Game, link));
+    if (!next) next = newest_live(&engine->worlds, offsetof(World, link));
+    if (!next) break;
+    if (!object_destroy(engine, next)) return false;
+  }
+  LIST_EACH (link, &engine->context_list) context_free(engine, CONTAINER_OF(link, Context, link));
+  map_free(&engine->name_counts, engine->memory);
+  return true;
+}
+
+static Game *first_quitting_game(Engine *engine) {
+  LIST_EACH (link, &engine->games) {
+    Game *game = CONTAINER_OF(link, Game, link);
+    if (game->wants_to_quit && game_is_live(game)) return game;
+  }
+  return NULL;
+}
+
+void engine_settle(Engine *engine) {
+  if (engine->teardowns) return;
+  Text failure = text_take(&engine->failure);
+  teardown_run_doomed(engine);
+  if (engine->entries == 1) {
+    for (Game *game = NULL; engine->has_quit_requests && (game = first_quitting_game(engine));) {
+      object_destroy(engine, &game->object);
+    }
+    engine->has_quit_requests = false;
+  }
+  text_free(&engine->failure);
+  engine->failure = failure;
+}

@@ -1,0 +1,77 @@
+// Failures, which go to a caller, and faults, which wait for the outermost call or go to a sink.
+#include "core/object.h"
+
+#include <string.h>
+
+bool engine_fail(Engine *engine, const char *format, ...) {
+  Text failure = {.memory = engine->memory}; // an argument may point into the old one
+  va_list arguments;
+  va_start(arguments, format);
+  engine->memory->reserve_users++;
+  text_vformat(&failure, format, arguments);
+  engine->memory->reserve_users--;
+  va_end(arguments);
+  text_free(&engine->failure);
+  engine->failure = failure;
+  return false;
+}
+
+bool engine_fail_memory(Engine *engine) {
+  engine->failure.failed = true;
+  return false;
+}
+
+static void keep(Engine *engine, const Fault *fault) {
+  if (engine->pending_errors++ >= MAX_LISTED_ERRORS) return;
+  if (engine->pending_errors == 1) {
+    text_add(&engine->first_traceback, fault->traceback);
+  } else {
+    text_add(&engine->errors, "\nthen: ");
+  }
+  text_add(&engine->errors, fault->message);
+  if (!*fault->object) return;
+  text_format(&engine->errors, " (in %s of %s)", fault->callback, fault->object);
+}
+
+void engine_report(Engine *engine, const Fault *fault) {
+  engine->memory->reserve_users++;
+  if (engine->caller == CALLER_C && engine->sinks.error) {
+    engine->reported_errors++;
+    engine->sinks.error(engine->sinks.user, fault);
+  } else {
+    keep(engine, fault);
+  }
+  engine->memory->reserve_users--;
+}
+
+void engine_report_call(Engine *engine, const Object *object, Callback callback,
+                        const char *message, const char *traceback) {
+  Text name = {.memory = engine->memory};
+  engine->memory->reserve_users++;
+  if (object) object_add_name(object, &name);
+  engine->memory->reserve_users--;
+  engine_report(engine,
+                &(Fault){name.failed ? "an object" : text_string(&name), callback_name(callback),
+                         message, traceback, strstr(message, OUT_OF_MEMORY) != NULL});
+  text_free(&name);
+}
+
+void engine_report_failure(Engine *engine, const Object *object, Callback callback) {
+  Text failure = text_take(&engine->failure);
+  engine_report_call(engine, object, callback, text_string(&failure), "");
+  text_free(&failure);
+}
+
+void engine_take_errors(Engine *engine, Text *out) {
+  if (!engine->pending_errors) return;
+  text_add(out, text_string(&engine->errors));
+  if (engine->pending_errors > MAX_LISTED_ERRORS) {
+    text_format(out, "\nand %zu more errors", engine->pending_errors - MAX_LISTED_ERRORS);
+  }
+  if (engine->first_traceback.length) {
+    text_format(out, "\n%s", text_string(&engine->first_traceback));
+  }
+  text_free(&engine->errors);
+  text_free(&engine->first_traceback);
+  engine->pending_errors = 0;
+}

@@ -1,0 +1,73 @@
+// Class names as shared records, and the words for the core's enums.
+#include "core/class.h"
+
+#include <string.h>
+
+static Name *find_hashed(Engine *engine, const char *text, uint64_t hash) {
+  for (HashNode *node = hash_set_first(&engine->names, hash); node; node = hash_set_next(node)) {
+    Name *name = CONTAINER_OF(node, Name, node);
+    if (!strcmp(name->text, text)) return name;
+  }
+  return NULL;
+}
+
+Name *name_find(Engine *engine, const char *text) {
+  return find_hashed(engine, text, hash_bytes(text, strlen(text)));
+}
+
+Name *name_acquire(Engine *engine, const char *text) {
+  size_t length = strlen(text);
+  uint64_t hash = hash_bytes(text, length);
+  Name *name = find_hashed(engine, text, hash);
+  if (!name) {
+    name = memory_alloc_zeroed(engine->memory, sizeof(Name) + length + 1);
+    if (!name || !hash_set_add(&engine->names, engine->memory, &name->node, hash)) {
+      memory_free(engine->memory, name, sizeof(Name) + length + 1);
+      engine_fail_memory(engine);
+      return NULL;
+    }
+    name->serial = engine_serial(engine);
+    memcpy(name->text, text, length + 1);
+  }
+  name->references++;
+  return name;
+}
+
+void name_release(Engine *engine, Name *name) {
+  if (!name || --name->references) return;
+  hash_set_remove(&engine->names, &name->node);
+  memory_free(engine->memory, name, sizeof(Name) + strlen(name->text) + 1);
+}
+
+const char *kind_name(Kind kind) {
+  static const char *const NAMES[KIND_COUNT] = {"Object", "Manager", "GameInstance",
+                                                "World",  "Actor",   "ActorComponent"};
+  return NAMES[kind];
+}
+
+const char *callback_name(Callback callback) {
+  static const char *const NAMES[] = {
+      [ON_CREATE] = "on_create",
+      [ON_INIT] = "on_init",
+      [ON_START] = "on_start",
+      [ON_TICK] = "on_tick",
+      [ON_WORLD_CHANGED] = "on_world_changed",
+      [ON_SHUTDOWN] = "on_shutdown",
+      [ON_BEGIN_PLAY] = "on_begin_play",
+      [ON_END_PLAY] = "on_end_play",
+      [ON_LOADED] = "on_loaded",
+      [ON_RELOAD] = "on_reload",
+      [GET_WORLD] = "get_world",
+      [CALL_TIMER] = "timer",
+      [CALL_EVENT] = "event handler",
+      [CALL_TASK] = "task",
+      [CALL_CLOSE] = "cancelled wait",
+      [CALL_FILE] = "file",
+  };
+  return NAMES[callback];
+}
+
+const char *end_reason_name(EndReason reason) {
+  static const char *const NAMES[] = {"", "destroyed", "level_transition", "quit"};
+  return NAMES[reason];
+}
