@@ -98,19 +98,30 @@ typedef struct wh_engine_status {
 WH_API wh_engine_status wh_engine_status_of(const wh_engine *engine);
 
 // ---- Interruption, for engines with Lua ----
-// Both are async-signal-safe. Call them from a signal handler on the engine's own thread.
+// These are async-signal-safe. Call them from a signal handler on the engine's own thread.
 
 // Stops the Lua callback that is running, if any. It is reported as an error, and the game goes on.
 WH_API void wh_interrupt(wh_engine *engine);
+// While this is on, a script's top level fails at its next instruction and every `advance` returns
+// after its frame. Callbacks run on. Turn it off once wh_load has returned.
+WH_API void wh_interrupt_load(wh_engine *engine, bool interrupted);
 
 typedef enum wh_watchdog {
   WH_WATCHDOG_CALM,
   WH_WATCHDOG_STOPPING, // a callback is overdue, and has been interrupted
-  WH_WATCHDOG_STUCK,    // it has run as long again, in code that cannot be stopped
+  WH_WATCHDOG_STUCK,    // it has run as long again (1 s at least) in code that cannot be stopped
 } wh_watchdog;
 
-// Call it at a steady rate. It interrupts a callback that has run for `limit` ticks with no wait.
-WH_API wh_watchdog wh_watchdog_tick(wh_engine *engine, int limit);
+// Call it every `tick_seconds`. It interrupts a callback that has run for `limit_seconds` with no
+// wait.
+WH_API wh_watchdog wh_watchdog_tick(wh_engine *engine, double tick_seconds, double limit_seconds);
+
+typedef struct wh_callback_names {
+  const char *class_name, *callback, *file; // "" where there is none
+} wh_callback_names;
+
+// The innermost callback, for the last words of a process that is stuck.
+WH_API wh_callback_names wh_running_callback(const wh_engine *engine);
 
 // ---- Values ----
 
