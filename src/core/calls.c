@@ -50,13 +50,15 @@ void call_fail(Engine *engine, Frame *frame, const char *message, const char *tr
 void call_end_slowly(Engine *engine, Frame *frame) {
   if (engine->observer) engine->observer->end_call(engine->observer->user, frame);
   Object *held = frame->holds_object ? frame->object : NULL;
+  World *held_world = held ? frame->last_world : NULL;
   if (frame->task) task_leave_frame(engine, frame);
-  if (engine->abandoning && !frame->parent) engine->abandoning = false;
+  if (engine->abandoning && frame->depth == 1) engine->abandoning = false;
   frame->object = NULL;
   frame->attention = frame->failed = frame->holds_object = false;
   frame->stopped = 0;
   if (UNLIKELY(!list_is_empty(&engine->cancelled_tasks))) tasks_close_cancelled(engine);
   if (held) object_release(engine, held);
+  if (held_world) object_release(engine, &held_world->object);
 }
 
 static Outcome call_outcome(const Frame *frame) {

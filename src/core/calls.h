@@ -11,7 +11,7 @@ struct Frame {
   bool attention;            // call_end has something to do
   bool failed;
   bool holds_object;             // it was destroyed meanwhile, and keeps its nodes...
-  Ref last_world;                // ...in this world
+  World *last_world;             // ...in this world, which it holds
   volatile sig_atomic_t stopped; // set by a watchdog; call_fail then stalls the tick or timer
   Callback callback;
   Task *task;   // once the call has one
@@ -39,8 +39,21 @@ HOT_INLINE bool frame_push(Engine *engine, Frame *frame, Callback callback) {
 
 HOT_INLINE void frame_pop(Engine *engine, Frame *frame) {
   engine->frame = frame->parent;
-  if (!frame->parent) engine->abandoning = false;
+  if (frame->depth == 1) engine->abandoning = false;
 }
+
+// A file's top level is in a frame for the watchdog's sake, and does not count as nesting.
+static inline void frame_push_file(Engine *engine, Frame *frame, void *thread) {
+  Frame *parent = engine->frame;
+  *frame = (Frame){.callback = CALL_FILE,
+                   .thread = thread,
+                   .parent = parent,
+                   .depth = parent ? parent->depth : 0};
+  atomic_signal_fence(memory_order_release);
+  engine->frame = frame;
+}
+
+static inline void frame_pop_file(Engine *engine, Frame *frame) { engine->frame = frame->parent; }
 
 HOT_INLINE void call_begin(Engine *engine, Frame *frame, Object *object) {
   frame->object = object;

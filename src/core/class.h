@@ -43,9 +43,10 @@ struct wh_class {
   void (*release_data)(const Class *cls, void *data);
 
   // The runner's own.
-  uint64_t prepared_at;
-  bool has_defaults;
+  const void *address;
+  bool is_prepared, has_defaults, has_warned;
   int field_hint;
+  size_t made;
 
   Link link;
 };

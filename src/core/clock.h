@@ -17,6 +17,7 @@ typedef struct Timeline {
 typedef struct Clock {
   Timeline game, real; // the real one is the uptime
   double fps, dilation, delta;
+  double frame_dilation; // as it was when this frame began
   int64_t delta_units;
   bool paused;
   uint64_t frame_count;
@@ -47,6 +48,8 @@ static inline Timeline *clock_timeline(Clock *clock, bool real_time) {
 
 bool clock_set_dilation(Engine *engine, Clock *clock, double dilation);
 void clock_begin_world(Clock *clock);
+// Whether a frame of that length is within the limits.
+bool clock_accepts_step(Engine *engine, const Clock *clock, double seconds);
 // Moves on one frame and lists what is due, of the alarms whose order is below `order_limit`.
 void clock_advance(Clock *clock, double seconds, uint64_t order_limit);
 void clock_free(Engine *engine, Clock *clock);

@@ -74,6 +74,7 @@ struct wh_engine {
   HashSet names, binding_index;
   Map name_counts; // for objects in no game
   uint64_t last_search;
+  int search_depth; // owners passed by the searches in progress
 
   Sinks sinks;
   Text scratch;   // for building one line; never held across a callback
@@ -93,6 +94,8 @@ static inline uint64_t engine_serial(Engine *engine) { return ++engine->last_ser
 // Each sets engine->failure and returns false.
 PRINTF_LIKE(2, 3) COLD bool engine_fail(Engine *engine, const char *format, ...);
 COLD bool engine_fail_memory(Engine *engine);
+// For text that ends in a line break.
+COLD bool engine_fail_with_lines(Engine *engine, const Text *lines);
 
 // Sends a callback's error to the error sink, or keeps it for the outermost call.
 COLD void engine_report(Engine *engine, const Fault *fault);

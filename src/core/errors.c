@@ -62,6 +62,11 @@ void engine_report_failure(Engine *engine, const Object *object, Callback callba
   text_free(&failure);
 }
 
+bool engine_fail_with_lines(Engine *engine, const Text *lines) {
+  if (lines->failed) return engine_fail_memory(engine);
+  return engine_fail(engine, "%.*s", (int)lines->length - 1, lines->bytes);
+}
+
 void engine_take_errors(Engine *engine, Text *out) {
   if (!engine->pending_errors) return;
   text_add(out, text_string(&engine->errors));
@@ -74,4 +79,5 @@ void engine_take_errors(Engine *engine, Text *out) {
   text_free(&engine->errors);
   text_free(&engine->first_traceback);
   engine->pending_errors = 0;
+  engine->reported_nesting = false;
 }

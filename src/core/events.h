@@ -19,7 +19,6 @@ typedef struct Listener {
   Object *object; // NULL for a gap or a wait
   Binding *binding;
   uint32_t slot;
-  uint64_t resolved_at; // the runner's own; 0 at first
 } Listener;
 
 struct Event {

@@ -25,7 +25,9 @@ struct Game {
   Object object;
   Context *context;
   GameStage stage;
-  bool quiet, is_stepping, wants_to_quit, has_stalled_timers;
+  bool quiet, wants_to_quit, has_stalled_timers;
+  bool is_busy; // in its start or in a frame
+  bool init_failed; // an on_init, during the start
   uint64_t seed;
   Clock clock;
   TickList ticks;
@@ -37,13 +39,15 @@ struct Game {
   Travel travel;
   Map name_counts;
   GameRecord *record;
-  Cell options; // the runner's own; released with the game
+  Cell options; // the runner's own
   Link link;    // in engine->games, once started
 };
 
 // For the object's record.
 bool game_open(Engine *engine, Game *game);
 void game_close(Engine *engine, Game *game);
+// For its teardown: ends its time, and lets go of its classes and the runner's values.
+void game_release(Engine *engine, Game *game);
 
 // Before the start, set `quiet` and `seed`, fill the roster, and use these.
 bool game_set_fps(Engine *engine, Game *game, double fps);
@@ -66,6 +70,9 @@ void game_open_level(Engine *engine, Game *game, Class *level, Cell fields);
 // Replaces the world. When `strict`, an error that leaves the level half made ends it.
 bool game_travel(Engine *engine, Game *game, Travel travel, bool strict);
 bool game_begin_world(Engine *engine, Game *game, bool strict);
+// Gives the game, which has no world, an empty one. `name` may be NULL.
+World *game_make_placeholder(Engine *engine, Game *game, const char *name);
+void game_cancel_travel(Engine *engine, Game *game);
 
 // Lets ticks and timers that a watchdog stopped run again.
 void engine_revive_stalled(Engine *engine);

@@ -5,6 +5,7 @@
 
 typedef enum ManagerStage {
   MANAGER_NEW,
+  MANAGER_PREPARING, // its dependencies are being initialized
   MANAGER_INITIALIZING,
   MANAGER_READY,
   MANAGER_FAILED,
@@ -17,7 +18,7 @@ struct Manager {
   Link turn; // in its game's or world's list, by when on_init finished
   ManagerStage stage;
   bool is_listed; // on a game's roster, not made by hand
-  bool has_started, is_needed, init_waited;
+  bool began_creation, ran_init, has_started, is_needed;
   uint64_t barren_in_search;
   Manager *initializing_for; // the manager whose turn it interrupted
 };
@@ -27,17 +28,26 @@ typedef ARRAY_OF(Ref) RefList;
 // Sets the owner, which may be NULL. The first call also runs on_init.
 bool manager_initialize(Engine *engine, Manager *manager, Object *owner);
 
+// Reads the settings and runs on_init. False if the settings are at fault; an error in on_init has
+// been reported, and leaves the stage MANAGER_FAILED. `game` may be NULL. The caller holds both.
+bool manager_run_init(Engine *engine, Manager *manager, Game *game);
+
 // Gives the new manager in `added`: NULL for a world-scoped class while there is no world for it.
 bool managers_add(Engine *engine, Game *game, Class *cls, Ref *added);
-// Makes and initializes those of one scope that are still to come. When `strict`, the first error
-// ends it; otherwise errors are reported.
+// Makes the objects that the roster's entries of one scope still lack. Runs no hook.
+bool managers_make(Engine *engine, Game *game, bool world_scoped);
+// Initializes those of one scope that are still to come. When `strict`, the first error ends it;
+// otherwise errors are reported, and the managers at fault are destroyed.
 bool managers_initialize(Engine *engine, Game *game, bool world_scoped, bool strict);
 // Runs a hook on each initialized manager of a list, in init order. on_start runs once for each.
 void managers_notify(Engine *engine, Link *turns, Callback hook, const Arguments *arguments);
+
+// Takes a manager that has been destroyed off its game's roster.
+void managers_forget(Engine *engine, Manager *manager);
 
 // Looks up by `cls`, or by `name` if that is NULL, and initializes the manager if its turn has not
 // come. No match is an error only when `required`.
 bool managers_find(Engine *engine, Game *game, Class *cls, const char *name, bool required,
                    Manager **found);
-// Appends the game's managers, then its world's, each in init order.
+// Fills an empty list with the managers of the game and of its world, in init order.
 bool managers_list(Engine *engine, Game *game, RefList *list);

@@ -21,7 +21,9 @@ Extra *object_extra(Engine *engine, Object *object) {
 }
 
 static bool accepts_child(Engine *engine, Object *outer) {
-  if (!object_is_valid(outer)) return object_fail(engine, outer, " is destroyed");
+  if (!object_is_valid(outer) || outer->flags & OBJECT_SEALED) {
+    return object_fail(engine, outer, " is destroyed, so nothing can be made in it");
+  }
   int depth = 0;
   for (const Object *above = outer; above; above = above->outer) depth++;
   if (depth > MAX_OUTER_DEPTH) {
@@ -45,7 +47,8 @@ HOT_INLINE bool take_number(Engine *engine, Object *object) {
 
 static bool take_name(Engine *engine, Object *object, const char *name) {
   object->flags |= OBJECT_NAMED;
-  return object->name = memory_copy_string(engine->memory, name);
+  object->name = memory_copy_string(engine->memory, name);
+  return object->name;
 }
 
 static bool add_data(Engine *engine, Object *object) {
@@ -100,7 +103,7 @@ void object_free_parts(Engine *engine, Object *object) {
   if (object->kind == KIND_WORLD) world_close(engine, (World *)object);
   Extra *extra = object->extra;
   if (!extra) return;
-  actor_clear_tags(engine, object);
+  actor_free_tags(engine, object);
   if (extra->data && object->cls->release_data) object->cls->release_data(object->cls, extra->data);
   memory_free(engine->memory, extra->data, object->cls->data_size);
   pool_give(&engine->extras, extra);
@@ -111,7 +114,9 @@ void object_free(Engine *engine, Object *object) {
   if (object->cell) engine->runner->detach(engine, object);
   if (object->kind != KIND_ACTOR || object->extra) object_free_parts(engine, object);
   Class *cls = object->cls;
+  Game *game = object->kind == KIND_WORLD ? ((World *)object)->game : NULL;
   pool_give(&engine->objects[object->kind], object);
+  if (UNLIKELY(game)) object_release(engine, &game->object);
   cls->instances--;
   if (LIKELY(cls->references > 1)) {
     cls->references--;

@@ -18,6 +18,8 @@ enum ObjectFlag {
   OBJECT_TICK_WAITING = 1 << 4,
   OBJECT_TICK_STALLED = 1 << 5,
   OBJECT_CREATED = 1 << 6, // on_create has returned
+  OBJECT_SEALED = 1 << 7,  // its children are ending, and it takes no more
+  OBJECT_TIED = 1 << 8,    // the runner's own
 };
 
 typedef enum WorkKind { WORK_TIMER, WORK_TASK, WORK_WAIT } WorkKind;
@@ -34,9 +36,10 @@ typedef struct Extra {
   uint64_t serial;
   Link children; // a world's actors are in its own list
   Link work, bindings, tags;
-  Event *destroyed_event;
+  Ref destroyed_event;
   void *data;
   size_t pins;
+  const void *address; // the runner's own
   uint64_t random_state;
   bool has_random_state;
   int64_t tick_elapsed;

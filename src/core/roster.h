@@ -22,7 +22,6 @@ typedef struct Replacement {
 typedef struct Roster {
   ARRAY_OF(RosterEntry) entries;
   Map index[2]; // by scope
-  bool index_is_stale;
   ARRAY_OF(RosterEntry) stand_ins;
   size_t checked; // entries before this one are resolved
 } Roster;
@@ -48,11 +47,21 @@ bool roster_resolve(Engine *engine, Roster *roster, IndexList *order, Text *faul
 bool roster_check_stand_ins(Roster *roster, Text *faults);
 
 // An exact match, else the one subclass. With `in_world`, world-scoped entries are tried first.
-size_t roster_find(Engine *engine, Roster *roster, Dependency wanted, bool in_world);
+size_t roster_find(const Roster *roster, Dependency wanted, bool in_world);
+// The entry of exactly this class, or of what stands in for it.
+size_t roster_entry_of(const Roster *roster, const Class *cls);
 // Adds the class names, separated by commas.
 void roster_add_names(const Roster *roster, Text *text);
 
+static inline const char *dependency_name(Dependency dependency) {
+  return (dependency.cls ? dependency.cls->name : dependency.name)->text;
+}
+
 // Later entries move down.
 void roster_remove(Engine *engine, Roster *roster, size_t first, size_t count);
+// Removes the entries whose mark is 0.
+void roster_remove_unmarked(Engine *engine, Roster *roster);
+// Adds the stand-in for a name that no class has. ROSTER_NONE if there is none.
+size_t roster_add_stand_in(Engine *engine, Roster *roster, const Name *name, Text *faults);
 // `unpin` is false only while the engine closes.
 void roster_free(Engine *engine, Roster *roster, bool unpin);

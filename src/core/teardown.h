@@ -5,7 +5,7 @@
 
 // Does nothing to an object that is already ending. Refused for a live game's world.
 bool object_destroy(Engine *engine, Object *object);
-// Ends an object that never came to life, at once and without its hooks. Keeps engine->failure.
+// Ends an object that never came to life, at once, even during a teardown. Keeps engine->failure.
 void object_discard(Engine *engine, Object *object);
 // Its value was collected. Runs nothing, so a finalizer may call it. False: ask again later.
 bool object_lose(Engine *engine, Object *object);

@@ -133,6 +133,15 @@ bool timer_fire_slowly(Engine *engine, Frame *frame, Timer *timer, Firing *firin
   return true;
 }
 
+void timers_put_back_due(Clock *clock) {
+  for (Due due; due_next(&clock->due, &due);) {
+    bool real_time = due.alarm->kind == ALARM_TIMER
+                         ? CONTAINER_OF(due.alarm, Timer, alarm)->real_time
+                         : CONTAINER_OF(due.alarm, Task, alarm)->real_time;
+    alarms_add(&clock_timeline(clock, real_time)->queue, due.alarm);
+  }
+}
+
 static void end_alarm(Engine *engine, Alarm *alarm) {
   if (alarm->kind == ALARM_TIMER) {
     timer_end(engine, CONTAINER_OF(alarm, Timer, alarm));

@@ -41,6 +41,9 @@ void timer_end(Engine *engine, Timer *timer);
 // Ends every timer and timed wait of the game.
 void timers_end_all(Engine *engine, Game *game);
 
+// What a frame could not run, for lack of memory or of room to nest, stays due for the next.
+void timers_put_back_due(Clock *clock);
+
 // A task to resume, or else a callable to call with the frame's object.
 typedef struct Firing {
   Task *task;

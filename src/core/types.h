@@ -48,6 +48,7 @@ typedef enum Callback {
   CALL_EVENT,
   CALL_TASK,
   CALL_CLOSE, // the <close> variables of a cancelled wait
+  CALL_TRAVEL, // only in the report of a travel that failed
   CALL_FILE,  // a file's top level; its frame has no object
 } Callback;
 

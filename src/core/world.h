@@ -21,10 +21,11 @@ extern const char *const WORLD_TYPE_NAMES[];
 
 struct World {
   Object object;
-  Game *game;
+  Game *game; // held, so that a callback that outlasts both can still print
   Context *context;
   WorldType type;
   bool awaits_level; // a placeholder that the first level is about to replace
+  bool has_begun;    // on_begin_play has returned
   Link actors;       // through Object.sibling, in spawn order
   Link managers;     // through Manager.turn
   ActorQueries queries;

@@ -1,0 +1,113 @@
+// A game's frames.
+#include "core/game.h"
+
+#include "core/search.h"
+#include "core/teardown.h"
+#include "core/timers.h"
+
+#include <math.h>
+
+static bool is_in_callback_of(Engine *engine, const Game *game) {
+  for (Frame *frame = engine->frame; frame; frame = frame->parent) {
+    World *world = frame->object ? search_without_overrides(engine, frame->object) : NULL;
+    if (world && world->game == game) return true;
+  }
+  return false;
+}
+
+static bool can_step(Engine *engine, Game *game) {
+  if (game->stage == GAME_NEW) {
+    return object_fail(engine, &game->object,
+                       " has no world yet: call initialize_standalone first, or use wh.new_game");
+  }
+  if (game->is_busy || !game_is_live(game) || is_in_callback_of(engine, game)) {
+    return object_fail(engine, &game->object,
+                       " cannot run a frame from inside one of its own callbacks; use delay");
+  }
+  return !engine->teardowns || engine_fail(engine, "cannot run a frame from inside an ending hook");
+}
+
+static void run_ticks(Engine *engine, Game *game, size_t count) {
+  const Clock *clock = &game->clock;
+  TickCursor cursor = {&game->ticks, 0, count, clock->delta, clock->delta_units, clock->paused};
+  Frame frame;
+  if (!frame_push(engine, &frame, ON_TICK)) return;
+  engine->runner->run_ticks(engine, &frame, &cursor);
+  frame_pop(engine, &frame);
+}
+
+static void run_timers(Engine *engine, Game *game) {
+  Frame frame;
+  if (frame_push(engine, &frame, CALL_TIMER)) {
+    engine->runner->run_timers(engine, &frame, game);
+    frame_pop(engine, &frame);
+  }
+  timers_put_back_due(&game->clock);
+}
+
+static void travel(Engine *engine, Game *game) {
+  Travel request = game->travel;
+  game->travel = (Travel){0};
+  if (!game_travel(engine, game, request, false)) {
+    engine_report_failure(engine, &game->object, CALL_TRAVEL);
+  }
+}
+
+// What begins from here on, during travel too, is past both marks and waits for the next frame.
+static void run_frame(Engine *engine, Game *game, double seconds) {
+  if (ticks_need_tidying(&game->ticks)) ticks_tidy(&game->ticks);
+  size_t tick_count = game->ticks.ticks.count;
+  uint64_t order_limit = engine->last_serial + 1;
+  if (UNLIKELY(game->travel.level)) travel(engine, game);
+  if (!game_is_live(game)) return;
+  clock_advance(&game->clock, seconds, order_limit);
+  if (tick_count) run_ticks(engine, game, tick_count);
+  if (game->clock.due.count) run_timers(engine, game);
+}
+
+// Whoever drives frames makes progress, so it is no runaway.
+static void excuse_callers(Engine *engine) {
+  for (Frame *frame = engine->frame; frame && !engine->interrupted; frame = frame->parent) {
+    if (!frame->stopped) frame->age = 0;
+  }
+}
+
+static bool step(Engine *engine, Game *game, double seconds) {
+  if (!clock_accepts_step(engine, &game->clock, seconds)) return false;
+  excuse_callers(engine);
+  const Observer *observer = engine->observer;
+  if (UNLIKELY(observer)) observer->begin_frame(observer->user, game);
+  game->is_busy = true;
+  run_frame(engine, game, seconds);
+  game->is_busy = false;
+  if (UNLIKELY(observer)) observer->end_frame(observer->user, game);
+  return !game->wants_to_quit || object_destroy(engine, &game->object);
+}
+
+static bool run_frames(Engine *engine, Game *game, uint64_t count, double seconds) {
+  if (!can_step(engine, game)) return false;
+  size_t errors = engine->pending_errors;
+  object_hold(&game->object);
+  bool stepped = true;
+  while (count-- && (stepped = step(engine, game, seconds))) {
+    if (!game_is_live(game) || engine->pending_errors != errors) break;
+    if (engine->interrupted || engine->abandoning) break;
+  }
+  object_release(engine, &game->object);
+  return stepped;
+}
+
+bool game_step(Engine *engine, Game *game, double seconds) {
+  return run_frames(engine, game, 1, seconds);
+}
+
+bool game_advance(Engine *engine, Game *game, double seconds) {
+  return check_range(engine, "the time in seconds", seconds, 0, LONGEST_SECONDS) &&
+         run_frames(engine, game, (uint64_t)round(seconds * game->clock.fps), 1 / game->clock.fps);
+}
+
+bool game_is_idle(const Game *game) {
+  const Clock *clock = &game->clock;
+  if (game->travel.level || clock->real.queue.count || game->ticks.when_paused) return false;
+  return clock->paused || (!clock->game.queue.count && game->ticks.ticks.count == game->ticks.gaps);
+}

@@ -1,0 +1,330 @@
+// The managers on a game's roster: making them, bringing them up in order, and finding them.
+// Any callback can change the roster, so only references to managers are kept across one.
+#include "core/manager.h"
+
+#include "core/game.h"
+#include "core/search.h"
+#include "core/teardown.h"
+
+#include <stdlib.h>
+
+static bool bring_up(Engine *engine, Game *game, Manager *manager);
+
+static World *scoped_world(const Game *game) {
+  World *world = game_world(game);
+  return world && !world->awaits_level ? world : NULL;
+}
+
+// While their game or world ends, managers can still be found after their own on_shutdown.
+static Manager *findable(Ref ref) {
+  Object *object = valid_object(ref);
+  if (!object || (!object_is_live(object) && object_is_live(object->outer))) return NULL;
+  return (Manager *)object;
+}
+
+static size_t find_entry(const Game *game, Dependency wanted, bool in_world) {
+  size_t found = roster_find(&game->roster, wanted, in_world && scoped_world(game));
+  const RosterEntry *entries = game->roster.entries.items;
+  if (found >= game->roster.entries.count || findable(entries[found].manager)) return found;
+  return entries[found].is_world_scoped ? find_entry(game, wanted, false) : ROSTER_NONE;
+}
+
+static Manager *manager_at(const Game *game, size_t place) {
+  if (place >= game->roster.entries.count) return NULL;
+  return findable(game->roster.entries.items[place].manager);
+}
+
+// ---- Making ----
+
+static bool make(Engine *engine, Game *game, size_t place) {
+  const RosterEntry *entry = &game->roster.entries.items[place];
+  World *world = scoped_world(game);
+  if (valid_object(entry->manager) || (entry->is_world_scoped && !world)) return true;
+  Class *cls = entry->cls;
+  Object *outer = entry->is_world_scoped ? &world->object : &game->object;
+  Manager *manager = (Manager *)object_make(engine, cls, outer, NULL, 0);
+  if (!manager) return false;
+  manager->is_listed = true;
+  manager->game = ref_to(game);
+  place = roster_entry_of(&game->roster, cls);
+  if (place < game->roster.entries.count) {
+    game->roster.entries.items[place].manager = ref_to(manager);
+  }
+  return true;
+}
+
+static bool make_from(Engine *engine, Game *game, size_t first, bool world_scoped) {
+  for (size_t place = first; place < game->roster.entries.count; place++) {
+    if (game->roster.entries.items[place].is_world_scoped != world_scoped) continue;
+    if (!make(engine, game, place)) return false;
+  }
+  return true;
+}
+
+bool managers_make(Engine *engine, Game *game, bool world_scoped) {
+  return make_from(engine, game, 0, world_scoped);
+}
+
+void managers_forget(Engine *engine, Manager *manager) {
+  Object *outer = manager->object.outer;
+  if (!manager->is_listed || outer->kind != KIND_GAME || !object_is_live(outer)) return;
+  Roster *roster = &((Game *)outer)->roster;
+  size_t place = roster_entry_of(roster, manager->object.cls);
+  if (place < roster->entries.count) roster_remove(engine, roster, place, 1);
+}
+
+// ---- Bringing up ----
+
+static bool create(Engine *engine, Manager *manager) {
+  if (manager->began_creation || !object_is_live(&manager->object)) return true;
+  manager->began_creation = true;
+  return object_create(engine, &manager->object);
+}
+
+static void add_chain(const Manager *manager, const Manager *first, Text *text) {
+  if (manager != first) add_chain(manager->initializing_for, first, text);
+  text_format(text, "%s -> ", manager->object.cls->name->text);
+}
+
+static bool fail_cycle(Engine *engine, const Game *game, const Manager *first) {
+  Text chain = {.memory = engine->memory};
+  add_chain(game->initializing, first, &chain);
+  engine_fail(engine, "managers need each other in a cycle: %s%s", text_string(&chain),
+              first->object.cls->name->text);
+  text_free(&chain);
+  return false;
+}
+
+static bool bring_up_dependencies(Engine *engine, Game *game, Manager *manager) {
+  const Class *cls = manager->object.cls;
+  bool in_world = manager->object.outer->kind == KIND_WORLD;
+  for (size_t i = 0; i < cls->dependencies.count && object_is_live(&manager->object); i++) {
+    Dependency wanted = cls->dependencies.items[i];
+    Manager *needed = manager_at(game, find_entry(game, wanted, in_world));
+    if (!needed) {
+      return object_fail(engine, &manager->object, " depends on %s, which is gone",
+                         dependency_name(wanted));
+    }
+    needed->is_needed = true;
+    if (!bring_up(engine, game, needed)) return false;
+  }
+  return true;
+}
+
+static bool take_turn(Engine *engine, Game *game, Manager *manager) {
+  size_t place = roster_entry_of(&game->roster, manager->object.cls);
+  manager->is_needed |=
+      place < game->roster.entries.count && game->roster.entries.items[place].is_needed;
+  manager->stage = MANAGER_PREPARING;
+  manager->initializing_for = game->initializing;
+  game->initializing = manager;
+  bool is_up = bring_up_dependencies(engine, game, manager);
+  if (is_up && object_is_live(&manager->object)) {
+    is_up = manager_run_init(engine, manager, game);
+  } else {
+    manager->stage = MANAGER_NEW;
+  }
+  game->initializing = manager->initializing_for;
+  return is_up;
+}
+
+static bool is_waiting_its_turn(const Manager *manager) {
+  const Object *self = &manager->object;
+  return manager->stage == MANAGER_NEW && self->flags & OBJECT_CREATED && object_is_live(self) &&
+         object_is_live(self->outer);
+}
+
+static bool bring_up(Engine *engine, Game *game, Manager *manager) {
+  if (manager->stage == MANAGER_PREPARING || manager->stage == MANAGER_INITIALIZING) {
+    return manager == game->initializing || fail_cycle(engine, game, manager);
+  }
+  object_hold(&manager->object);
+  bool is_up = create(engine, manager) &&
+               (!is_waiting_its_turn(manager) || take_turn(engine, game, manager));
+  if (is_up && manager->stage == MANAGER_FAILED) {
+    is_up = object_fail(engine, &manager->object, " failed to initialize");
+  }
+  object_release(engine, &manager->object);
+  return is_up;
+}
+
+// An error in on_init has been reported already; any other cause has not.
+static void give_up_on(Engine *engine, Ref ref) {
+  Object *object = valid_object(ref);
+  if (!object || ((Manager *)object)->stage != MANAGER_FAILED || !((Manager *)object)->ran_init) {
+    engine_report_failure(engine, object, ON_INIT);
+  }
+  object = valid_object(ref);
+  if (object) object_discard(engine, object);
+}
+
+static bool list_entries(Engine *engine, const Game *game, bool world_scoped, RefList *list) {
+  for (size_t place = 0; place < game->roster.entries.count; place++) {
+    const RosterEntry *entry = &game->roster.entries.items[place];
+    if (entry->is_world_scoped != world_scoped) continue;
+    if (!ARRAY_PUSH(engine->memory, list, entry->manager)) return engine_fail_memory(engine);
+  }
+  return true;
+}
+
+// Every on_create comes before the first on_init, so that a fault in one starts nothing.
+bool managers_initialize(Engine *engine, Game *game, bool world_scoped, bool strict) {
+  RefList list = {0};
+  bool is_sound = list_entries(engine, game, world_scoped, &list);
+  for (size_t step = 0; is_sound && step < list.count * 2; step++) {
+    Ref ref = list.items[step % list.count];
+    Manager *manager = (Manager *)valid_object(ref);
+    if (!manager || (step < list.count ? create(engine, manager) : bring_up(engine, game, manager))) {
+      is_sound = !strict || !game->init_failed || engine_fail(engine, "an on_init failed");
+    } else if (strict) {
+      is_sound = false;
+    } else {
+      give_up_on(engine, ref);
+    }
+  }
+  ARRAY_FREE(engine->memory, &list);
+  return is_sound;
+}
+
+// ---- Hooks ----
+
+static void notify(Engine *engine, Manager *manager, Callback hook, const Arguments *arguments) {
+  if (!manager || !object_is_live(&manager->object) || manager->stage != MANAGER_READY) return;
+  if (hook == ON_START) {
+    if (manager->has_started) return;
+    manager->has_started = true;
+  }
+  call_hook(engine, &manager->object, hook, arguments);
+}
+
+static bool list_turns(Engine *engine, Link *turns, RefList *list) {
+  LIST_EACH (link, turns) {
+    Manager *manager = CONTAINER_OF(link, Manager, turn);
+    if (manager->is_listed && !ARRAY_PUSH(engine->memory, list, ref_to(manager))) {
+      return engine_fail_memory(engine);
+    }
+  }
+  return true;
+}
+
+void managers_notify(Engine *engine, Link *turns, Callback hook, const Arguments *arguments) {
+  RefList list = {0};
+  if (!list_turns(engine, turns, &list)) engine_report_failure(engine, NULL, hook);
+  for (size_t i = 0; i < list.count; i++) notify(engine, ref_get(list.items[i]), hook, arguments);
+  ARRAY_FREE(engine->memory, &list);
+}
+
+// ---- Adding ----
+
+static bool enter(Engine *engine, Game *game, Class *cls) {
+  Roster *roster = &game->roster;
+  size_t first = roster->entries.count;
+  Text faults = {.memory = engine->memory};
+  bool entered = roster_add(engine, roster, cls, &faults) &&
+                 (game->stage == GAME_NEW || roster_resolve(engine, roster, NULL, &faults));
+  if (!entered) engine_fail_with_lines(engine, &faults);
+  text_free(&faults);
+  if (!entered && roster->entries.count > first) {
+    roster_remove(engine, roster, first, roster->entries.count - first);
+  }
+  return entered && make_from(engine, game, first, false) && make_from(engine, game, first, true);
+}
+
+// Starts the managers that finished on_init after `since`, which are at the end of the list.
+static void start_newcomers(Engine *engine, Link *turns, uint64_t since) {
+  for (;;) {
+    Manager *oldest = NULL;
+    for (Link *link = turns->previous; link != turns; link = link->previous) {
+      Manager *manager = CONTAINER_OF(link, Manager, turn);
+      if (manager->object.began <= since) break;
+      oldest = manager;
+    }
+    if (!oldest) return;
+    since = oldest->object.began;
+    if (oldest->is_listed) notify(engine, oldest, ON_START, NULL);
+  }
+}
+
+static bool add_late(Engine *engine, Game *game, Manager *manager) {
+  Ref ref = ref_to(manager);
+  uint64_t since = engine->last_serial;
+  if (!bring_up(engine, game, manager)) {
+    if (valid_object(ref) && manager->stage != MANAGER_INITIALIZING) {
+      object_discard(engine, &manager->object);
+    }
+    return false;
+  }
+  World *world = game_world(game);
+  if (!world || !world->has_begun) return true;
+  object_hold(&world->object);
+  if (game->stage == GAME_RUNNING) start_newcomers(engine, &game->managers, since);
+  start_newcomers(engine, &world->managers, since);
+  object_release(engine, &world->object);
+  return true;
+}
+
+bool managers_add(Engine *engine, Game *game, Class *cls, Ref *added) {
+  *added = (Ref){0};
+  if (!game_is_live(game)) return object_fail(engine, &game->object, " is shutting down");
+  object_hold(&game->object);
+  bool is_added = enter(engine, game, cls);
+  Manager *manager = is_added ? manager_at(game, roster_entry_of(&game->roster, cls)) : NULL;
+  *added = ref_to(manager);
+  if (manager && game->stage == GAME_NEW) {
+    object_pin(engine, &game->object);
+    is_added = create(engine, manager);
+  } else if (manager) {
+    is_added = add_late(engine, game, manager);
+  }
+  object_release(engine, &game->object);
+  return is_added;
+}
+
+// ---- Lookups ----
+
+static bool fail_lookup(Engine *engine, const Game *game, const char *name, size_t found) {
+  Text names = {.memory = engine->memory};
+  roster_add_names(&game->roster, &names);
+  engine_fail(engine, "%s %s (the game's managers are: %s)",
+              found == ROSTER_SEVERAL ? "several managers extend" : "there is no manager", name,
+              text_string(&names));
+  text_free(&names);
+  return false;
+}
+
+bool managers_find(Engine *engine, Game *game, Class *cls, const char *name, bool required,
+                   Manager **found) {
+  Dependency wanted = {cls, cls ? NULL : name_find(engine, name)};
+  size_t place = cls || wanted.name ? find_entry(game, wanted, true) : ROSTER_NONE;
+  *found = manager_at(game, place);
+  if (!*found) {
+    return (!required && place == ROSTER_NONE) ||
+           fail_lookup(engine, game, cls ? cls->name->text : name, place);
+  }
+  if (LIKELY((*found)->stage == MANAGER_READY)) return true;
+  Ref ref = ref_to(*found);
+  object_hold(&game->object);
+  bool is_up = bring_up(engine, game, *found);
+  object_release(engine, &game->object);
+  *found = (Manager *)valid_object(ref);
+  return is_up && (*found || !required || engine_fail(engine, "the manager destroyed itself"));
+}
+
+static int compare_turns(const void *a, const void *b) {
+  uint64_t first = ((const Object *)((const Ref *)a)->record)->began - 1;
+  uint64_t second = ((const Object *)((const Ref *)b)->record)->began - 1;
+  if (first == second) return ((const Ref *)a)->serial < ((const Ref *)b)->serial ? -1 : 1;
+  return first < second ? -1 : 1;
+}
+
+// Those whose turn has not come have not begun, and the subtraction sorts them last.
+bool managers_list(Engine *engine, Game *game, RefList *list) {
+  for (size_t place = 0; place < game->roster.entries.count; place++) {
+    Manager *manager = manager_at(game, place);
+    if (manager && !ARRAY_PUSH(engine->memory, list, ref_to(manager))) {
+      return engine_fail_memory(engine);
+    }
+  }
+  if (list->count) qsort(list->items, list->count, sizeof(Ref), compare_turns);
+  return true;
+}

@@ -1,0 +1,256 @@
+// An object ends in three steps: `stop` takes it out of play and runs its ending hook, `empty` ends
+// what it owns while it is still valid, and `bury` makes it dead. A world or a game stops all of
+// its managers before it buries any.
+#include "core/teardown.h"
+
+#include "core/events.h"
+#include "core/search.h"
+#include "core/timers.h"
+
+static void end_object(Engine *engine, Object *object, EndReason reason);
+
+static Object *object_at(Link *sibling) { return CONTAINER_OF(sibling, Object, sibling); }
+
+static void end_bindings(Engine *engine, Extra *extra) {
+  LIST_EACH (link, &extra->bindings) binding_end(engine, CONTAINER_OF(link, Binding, link));
+  LIST_EACH (link, &extra->work) {
+    Work *work = CONTAINER_OF(link, Work, link);
+    Binding *binding = work->kind == WORK_WAIT ? CONTAINER_OF(work, Task, wait)->binding : NULL;
+    if (binding) binding_end(engine, binding);
+  }
+}
+
+HOT_INLINE void leave_play(Engine *engine, Object *object) {
+  object->state = OBJECT_ENDING;
+  if (object->tick_index) ticks_update(engine, object);
+  if (object->extra) end_bindings(engine, object->extra);
+}
+
+HOT_INLINE void run_ending_hook(Engine *engine, Object *object, EndReason reason) {
+  if (object->kind == KIND_MANAGER) {
+    ManagerStage stage = ((Manager *)object)->stage;
+    if (stage != MANAGER_INITIALIZING && stage != MANAGER_READY) return;
+  } else if (!object->began) {
+    return;
+  }
+  bool plays = object->kind != KIND_MANAGER && object->kind != KIND_GAME;
+  call_hook(engine, object, plays ? ON_END_PLAY : ON_SHUTDOWN,
+            plays ? &(Arguments){.reason = reason} : NULL);
+}
+
+static void stop_managers(Engine *engine, Link *turns) {
+  while (!list_is_empty(turns)) {
+    Manager *manager = CONTAINER_OF(turns->previous, Manager, turn);
+    list_remove(&manager->turn);
+    if (!object_is_live(&manager->object)) continue;
+    leave_play(engine, &manager->object);
+    run_ending_hook(engine, &manager->object, END_NONE);
+  }
+}
+
+static void stop_world(Engine *engine, World *world, EndReason reason) {
+  if (!object_is_live(&world->object)) return;
+  leave_play(engine, &world->object);
+  while (!list_is_empty(&world->actors)) end_object(engine, object_at(world->actors.next), reason);
+  run_ending_hook(engine, &world->object, reason);
+  stop_managers(engine, &world->managers);
+}
+
+static void end_work(Engine *engine, Extra *extra) {
+  while (!list_is_empty(&extra->work)) {
+    Work *work = CONTAINER_OF(extra->work.next, Work, link);
+    if (work->kind == WORK_TIMER) {
+      timer_end(engine, CONTAINER_OF(work, Timer, work));
+    } else if (work->kind == WORK_TASK) {
+      task_disown(engine, CONTAINER_OF(work, Task, work));
+    } else {
+      work_remove(engine, work);
+      task_cancel(engine, CONTAINER_OF(work, Task, wait));
+    }
+  }
+  if (!list_is_empty(&engine->cancelled_tasks)) tasks_close_cancelled(engine);
+}
+
+// Components in the order they were added, then the rest, newest first.
+static void end_children(Engine *engine, Extra *extra, EndReason reason) {
+  Link components;
+  list_init(&components);
+  LIST_EACH (link, &extra->children) {
+    if (object_at(link)->kind == KIND_COMPONENT) list_move(&components, link);
+  }
+  Link others;
+  list_init(&others);
+  list_splice(&others, &extra->children);
+  list_splice(&extra->children, &components);
+  while (!list_is_empty(&extra->children)) {
+    end_object(engine, object_at(extra->children.next), reason);
+  }
+  while (!list_is_empty(&others)) end_object(engine, object_at(others.previous), reason);
+}
+
+static void empty(Engine *engine, Object *object, EndReason reason) {
+  Extra *extra = object->extra;
+  object->flags |= OBJECT_SEALED;
+  if (!extra) return;
+  end_work(engine, extra);
+  Event *destroyed = ref_get(extra->destroyed_event);
+  if (destroyed) {
+    event_broadcast(engine, destroyed, &(Arguments){.object = object, .reason = reason});
+  }
+  if (!list_is_empty(&extra->children)) end_children(engine, extra, reason);
+}
+
+// The outermost callback of the object lets it keep its nodes.
+static void keep_for_callback(Engine *engine, Object *object) {
+  Frame *outermost = NULL;
+  for (Frame *frame = engine->frame; frame; frame = frame->parent) {
+    if (frame->object == object) outermost = frame;
+  }
+  if (!outermost) return;
+  outermost->last_world = search_without_overrides(engine, object);
+  if (outermost->last_world) object_hold(&outermost->last_world->object);
+  outermost->holds_object = outermost->attention = true;
+  object_hold(object);
+}
+
+static void leave_lists(Engine *engine, Object *object) {
+  if (object->kind == KIND_MANAGER) {
+    list_remove(&((Manager *)object)->turn);
+    managers_forget(engine, (Manager *)object);
+  } else if (object->kind == KIND_GAME) {
+    game_release(engine, (Game *)object);
+  } else if (object->kind == KIND_WORLD) {
+    World *world = (World *)object;
+    list_remove(&world->link);
+    if (world->context) context_hold_world(world->context, NULL);
+  }
+}
+
+// The caller holds the object.
+HOT_INLINE void bury(Engine *engine, Object *object) {
+  if (object->state == OBJECT_DEAD) return;
+  if (engine->frame) keep_for_callback(engine, object);
+  if (object->kind != KIND_ACTOR) leave_lists(engine, object);
+  object->state = OBJECT_DEAD;
+  list_remove(&object->sibling);
+  object->outer = NULL;
+}
+
+// The game is buried first, so that a callback of its own finds the world to keep.
+static void end_game(Engine *engine, Game *game) {
+  World *world = game_world(game);
+  if (world) object_hold(&world->object);
+  leave_play(engine, &game->object);
+  if (world) stop_world(engine, world, END_QUIT);
+  run_ending_hook(engine, &game->object, END_QUIT);
+  stop_managers(engine, &game->managers);
+  timers_end_all(engine, game);
+  if (world) empty(engine, &world->object, END_QUIT);
+  empty(engine, &game->object, END_QUIT);
+  tasks_close_cancelled(engine);
+  bury(engine, &game->object);
+  if (!world) return;
+  bury(engine, &world->object);
+  object_release(engine, &world->object);
+}
+
+static void end_object(Engine *engine, Object *object, EndReason reason) {
+  object_hold(object);
+  if (UNLIKELY(object->kind == KIND_GAME) && object_is_live(object)) {
+    end_game(engine, (Game *)object);
+  } else {
+    if (UNLIKELY(object->kind == KIND_WORLD)) {
+      stop_world(engine, (World *)object, reason);
+    } else if (object_is_live(object)) {
+      leave_play(engine, object);
+      run_ending_hook(engine, object, reason);
+    }
+    if (object->extra) empty(engine, object, reason);
+    bury(engine, object);
+  }
+  object_release(engine, object);
+}
+
+// Ending hooks get the memory reserve, so that a game that has run out can still save.
+HOT_INLINE void begin_teardown(Engine *engine) {
+  engine->teardowns++;
+  engine->memory->reserve_users++;
+}
+
+HOT_INLINE void end_teardown(Engine *engine) {
+  engine->memory->reserve_users--;
+  engine->teardowns--;
+}
+
+void teardown_run_doomed(Engine *engine) {
+  if (engine->teardowns) return;
+  begin_teardown(engine);
+  for (size_t i = 0; i < engine->doomed.count; i++) {
+    Object *object = ref_get(engine->doomed.items[i]);
+    if (object && object_is_live(object)) end_object(engine, object, END_DESTROYED);
+  }
+  engine->doomed.count = 0;
+  end_teardown(engine);
+}
+
+static bool doom(Engine *engine, Object *object) {
+  if (object->flags & OBJECT_DOOMED) return true;
+  if (!ARRAY_PUSH(engine->memory, &engine->doomed, ref_to(object))) {
+    return engine_fail_memory(engine);
+  }
+  object->flags |= OBJECT_DOOMED;
+  object_pin(engine, object);
+  return true;
+}
+
+bool object_destroy(Engine *engine, Object *object) {
+  if (!object_is_live(object)) return true;
+  if (UNLIKELY(object->kind == KIND_WORLD) && ((World *)object)->game) {
+    return object_fail(engine, object,
+                       " is the world of a live game: use open_level to leave it, or shutdown to "
+                       "end the game");
+  }
+  if (UNLIKELY(engine->teardowns)) return doom(engine, object);
+  begin_teardown(engine);
+  end_object(engine, object, END_DESTROYED);
+  end_teardown(engine);
+  if (UNLIKELY(engine->doomed.count)) teardown_run_doomed(engine);
+  return true;
+}
+
+void object_discard(Engine *engine, Object *object) {
+  if (!object_is_live(object)) return;
+  Text failure = text_take(&engine->failure);
+  begin_teardown(engine);
+  end_object(engine, object, END_DESTROYED);
+  end_teardown(engine);
+  teardown_run_doomed(engine);
+  text_free(&engine->failure);
+  engine->failure = failure;
+}
+
+// What pins an object would have kept its value, so only bindings and children can be left.
+bool object_lose(Engine *engine, Object *object) {
+  if (object->state == OBJECT_DEAD) return true;
+  if (object->holds || engine->teardowns) return false;
+  leave_play(engine, object);
+  object->state = OBJECT_LOST;
+  if (!list_is_empty(&object->extra->children) || !list_is_empty(&object->extra->work)) {
+    return false;
+  }
+  object_hold(object);
+  bury(engine, object);
+  object_release(engine, object);
+  return true;
+}
+
+void world_replace(Engine *engine, World *world, World *next) {
+  Context *context = world->context;
+  object_hold(&next->object);
+  begin_teardown(engine);
+  end_object(engine, &world->object, END_LEVEL_TRANSITION);
+  end_teardown(engine);
+  if (object_is_live(&next->object)) context_hold_world(context, next);
+  object_release(engine, &next->object);
+  teardown_run_doomed(engine);
+}

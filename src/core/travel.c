@@ -1,0 +1,132 @@
+// A game's levels, and the move from one world to the next.
+#include "core/game.h"
+
+#include "core/search.h"
+#include "core/teardown.h"
+
+#include <string.h>
+
+static Class *level_named(const Game *game, const char *name) {
+  for (size_t i = 0; i < game->levels.count; i++) {
+    if (!strcmp(game->levels.items[i]->name->text, name)) return game->levels.items[i];
+  }
+  return NULL;
+}
+
+bool game_add_level(Engine *engine, Game *game, Class *level) {
+  const Class *twin = level_named(game, level->name->text);
+  if (twin == level) return true;
+  if (twin) {
+    return engine_fail(engine, "%s:%d: two levels are named %s: this one and the one in %s:%d",
+                       level->file ? level->file : "C", level->line, level->name->text,
+                       twin->file ? twin->file : "C", twin->line);
+  }
+  if (!ARRAY_PUSH(engine->memory, &game->levels, level)) return engine_fail_memory(engine);
+  class_pin(engine, level);
+  return true;
+}
+
+void game_set_first_level(Engine *engine, Game *game, Class *level) {
+  class_pin(engine, level);
+  class_unpin(engine, game->first_level);
+  game->first_level = level;
+}
+
+Class *game_find_level(Engine *engine, Game *game, const char *name) {
+  Class *level = level_named(game, name);
+  if (level) return level;
+  Text names = {.memory = engine->memory};
+  for (size_t i = 0; i < game->levels.count; i++) {
+    text_format(&names, "%s%s", i ? ", " : "", game->levels.items[i]->name->text);
+  }
+  engine_fail(engine, "there is no level %s (the game's levels are: %s)", name,
+              game->levels.count ? text_string(&names) : "none");
+  text_free(&names);
+  return NULL;
+}
+
+static void release_travel(Engine *engine, Travel travel) {
+  if (travel.fields) engine->runner->release(engine, travel.fields);
+  class_unpin(engine, travel.level);
+}
+
+void game_cancel_travel(Engine *engine, Game *game) {
+  release_travel(engine, game->travel);
+  game->travel = (Travel){0};
+}
+
+void game_open_level(Engine *engine, Game *game, Class *level, Cell fields) {
+  Travel request = {class_pin(engine, level), fields};
+  game_cancel_travel(engine, game);
+  game->travel = request;
+  if (!game_is_live(game)) game_cancel_travel(engine, game);
+}
+
+// Making a value can run a finalizer, which can end the game.
+static World *make_world(Engine *engine, Game *game, Class *cls, const char *name, Cell fields) {
+  if (!game_is_live(game)) return NULL;
+  World *world = world_make(engine, cls, game->context->type, name, fields);
+  if (!world || game_is_live(game)) return world;
+  object_discard(engine, &world->object);
+  object_fail(engine, &game->object, " was destroyed while its world was being made");
+  return NULL;
+}
+
+World *game_make_placeholder(Engine *engine, Game *game, const char *name) {
+  World *world = make_world(engine, game, engine->builtin[KIND_WORLD], name ? name : "Untitled", 0);
+  if (world) context_hold_world(game->context, world);
+  return world;
+}
+
+bool game_begin_world(Engine *engine, Game *game, bool strict) {
+  World *world = game_world(game);
+  object_hold(&world->object);
+  bool begun = managers_initialize(engine, game, true, strict);
+  if (begun && object_is_live(&world->object)) {
+    object_begin_play(engine, &world->object);
+    world->has_begun = true;
+    managers_notify(engine, &world->managers, ON_START, NULL);
+    if (game->stage == GAME_RUNNING) managers_notify(engine, &game->managers, ON_START, NULL);
+  }
+  object_release(engine, &world->object);
+  return begun;
+}
+
+// A level whose on_create fails is discarded. The game's managers still need a world to work in.
+static bool create_level(Engine *engine, Game *game, World *level, bool strict) {
+  if (managers_make(engine, game, true) && object_create(engine, &level->object)) return true;
+  if (strict) return false;
+  object_discard(engine, &level->object);
+  engine_report_failure(engine, &game->object, CALL_TRAVEL);
+  return !game_is_live(game) ||
+         (game_make_placeholder(engine, game, NULL) && managers_make(engine, game, true));
+}
+
+static bool arrive(Engine *engine, Game *game, World *level, bool strict) {
+  clock_begin_world(&game->clock);
+  if (!create_level(engine, game, level, strict)) return false;
+  if (game_is_live(game) && !game_begin_world(engine, game, strict)) return false;
+  if (!game_is_live(game)) return true;
+  World *world = game_world(game);
+  object_hold(&world->object);
+  managers_notify(engine, &game->managers, ON_WORLD_CHANGED,
+                  &(Arguments){.object = &world->object});
+  object_release(engine, &world->object);
+  return true;
+}
+
+// The new world is made first, so that a fault in its fields leaves the old one as it was.
+bool game_travel(Engine *engine, Game *game, Travel travel, bool strict) {
+  World *level = make_world(engine, game, travel.level, travel.level->name->text, travel.fields);
+  release_travel(engine, travel);
+  if (!level) return false;
+  object_hold(&level->object);
+  if (game_world(game)) {
+    world_replace(engine, game_world(game), level);
+  } else {
+    context_hold_world(game->context, level);
+  }
+  bool arrived = !game_is_live(game) || arrive(engine, game, level, strict);
+  object_release(engine, &level->object);
+  return arrived;
+}
