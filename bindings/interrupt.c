@@ -90,6 +90,8 @@ static void stop_hook(lua_State *L, lua_Debug *event) {
   }
 }
 
+bool interrupt_owns_hook(lua_Hook hook) { return hook == stop_hook; }
+
 // ---- In a signal handler ----
 
 static Interrupts *interrupts_of(const wh_engine *engine) {

@@ -50,9 +50,11 @@ bool game_set_fps(Engine *engine, Game *game, double fps) {
   return true;
 }
 
-void game_quit(Engine *engine, Game *game, int code) {
-  if (code) engine->quit_code = game->record->exit_code = code;
+bool game_quit(Engine *engine, Game *game, int64_t code) {
+  if (!check_range(engine, "the exit code", (double)code, 0, MAX_QUIT_CODE)) return false;
+  if (code) engine->quit_code = game->record->exit_code = (int)code;
   game->wants_to_quit = engine->has_quit_requests = true;
+  return true;
 }
 
 // ---- The start ----

@@ -63,7 +63,7 @@ bool game_step(Engine *engine, Game *game, double seconds);
 bool game_advance(Engine *engine, Game *game, double seconds);
 // Whether nothing is left that time alone could run.
 bool game_is_idle(const Game *game);
-void game_quit(Engine *engine, Game *game, int code);
+bool game_quit(Engine *engine, Game *game, int64_t code);
 
 // Takes over `fields`.
 void game_open_level(Engine *engine, Game *game, Class *level, Cell fields);

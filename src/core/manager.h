@@ -49,5 +49,5 @@ void managers_forget(Engine *engine, Manager *manager);
 // come. No match is an error only when `required`.
 bool managers_find(Engine *engine, Game *game, Class *cls, const char *name, bool required,
                    Manager **found);
-// Fills an empty list with the managers of the game and of its world, in init order.
+// Fills the list anew with the managers of the game and of its world, in init order.
 bool managers_list(Engine *engine, Game *game, RefList *list);

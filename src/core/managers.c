@@ -319,6 +319,7 @@ static int compare_turns(const void *a, const void *b) {
 
 // Those whose turn has not come have not begun, and the subtraction sorts them last.
 bool managers_list(Engine *engine, Game *game, RefList *list) {
+  list->count = 0;
   for (size_t place = 0; place < game->roster.entries.count; place++) {
     Manager *manager = manager_at(game, place);
     if (manager && !ARRAY_PUSH(engine->memory, list, ref_to(manager))) {

@@ -1,0 +1,161 @@
+// What a class declares in its fields, and the slips in it that Lua alone would not notice.
+#include "base/spelling.h"
+#include "bindings/topics.h"
+
+#include <string.h>
+
+// Finds the ancestors' `defaults` tables, and pushes them as a list, eldest first.
+static lua_Integer push_defaults(lua_State *L, Host *host, const Class *cls) {
+  lua_newtable(L);
+  lua_Integer count = 0;
+  for (; cls; cls = cls->parent) {
+    push_class_part(L, host, cls, CLASS_OWN);
+    if (lua_getfield(L, -1, "defaults") == LUA_TTABLE) {
+      lua_rawseti(L, -3, ++count);
+    } else {
+      lua_pop(L, 1);
+    }
+    lua_pop(L, 1);
+  }
+  for (lua_Integer low = 1, high = count; low < high; low++, high--) {
+    lua_rawgeti(L, -1, low);
+    lua_rawgeti(L, -2, high);
+    lua_rawseti(L, -3, low);
+    lua_rawseti(L, -2, high);
+  }
+  return count;
+}
+
+static int compare_top_two(lua_State *L) { return strcmp(lua_tostring(L, -2), lua_tostring(L, -1)); }
+
+// Pops a line into the list in byte order, since a table's keys come in no fixed order.
+static void insert_line(lua_State *L, int list) {
+  lua_Integer place = (lua_Integer)lua_rawlen(L, list);
+  for (; place; place--) {
+    lua_rawgeti(L, list, place);
+    if (compare_top_two(L) >= 0) {
+      lua_pop(L, 1);
+      break;
+    }
+    lua_rawseti(L, list, place + 1);
+  }
+  lua_rawseti(L, list, place + 1);
+}
+
+void push_default_slips(lua_State *L, Host *host, Class *cls) {
+  lua_newtable(L);
+  int slips = lua_gettop(L);
+  const char *location = push_class_location(L, cls);
+  lua_Integer count = push_defaults(L, host, cls);
+  for (lua_Integer i = 1; i <= count; i++) {
+    lua_rawgeti(L, slips + 2, i);
+    for (lua_pushnil(L); lua_next(L, slips + 3); lua_settop(L, slips + 4)) {
+      const char *key = to_text(L, -2);
+      if (!key || push_member(L, host, cls, key) != LUA_TFUNCTION) continue;
+      lua_pushfstring(L, "%s%s.defaults.%s would hide the method '%s'; give the field another name",
+                      location, cls->name->text, key, key);
+      insert_line(L, slips);
+    }
+    lua_pop(L, 1);
+  }
+  lua_settop(L, slips);
+}
+
+static void push_function_location(lua_State *L, const Class *cls, int function) {
+  lua_Debug info;
+  lua_pushvalue(L, function);
+  lua_getinfo(L, ">S", &info);
+  if (info.source[0] == '@') {
+    lua_pushfstring(L, "%s:%d: ", info.source + 1, info.linedefined);
+  } else {
+    push_class_location(L, cls);
+  }
+}
+
+static bool push_hook_slip(lua_State *L, const Class *cls, const char *key) {
+  const char *meant = NULL;
+  for (Callback hook = ON_CREATE; hook < GET_WORLD; hook++) {
+    bool fits = kind_has_hook(cls->kind, hook);
+    if (!strcmp(key, callback_name(hook))) {
+      return !fits && lua_pushfstring(L, "%s:%s will never run: it is no hook of wh.%s",
+                                      cls->name->text, key, kind_name(cls->kind));
+    }
+    if (fits && is_one_slip_from(key, callback_name(hook))) meant = callback_name(hook);
+  }
+  return meant && lua_pushfstring(L, "%s:%s is not a hook; did you mean %s?", cls->name->text, key,
+                                  meant);
+}
+
+void push_hook_slips(lua_State *L, Host *host, Class *cls) {
+  lua_newtable(L);
+  int slips = lua_gettop(L);
+  push_class_part(L, host, cls, CLASS_MEMBERS);
+  for (lua_pushnil(L); lua_next(L, slips + 1); lua_settop(L, slips + 2)) {
+    if (!lua_isfunction(L, -1) || lua_tocfunction(L, -1) == hook_no_op) continue;
+    const char *key = to_text(L, -2);
+    if (!key || !push_hook_slip(L, cls, key)) continue;
+    push_function_location(L, cls, slips + 3);
+    lua_insert(L, -2);
+    lua_concat(L, 2);
+    insert_line(L, slips);
+  }
+  lua_settop(L, slips);
+}
+
+static void warn_of_hook_slips(lua_State *L, Host *host, Class *cls, Ref game) {
+  cls->has_warned = true;
+  push_hook_slips(L, host, cls);
+  for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+    log_warn(&host->engine, ref_get(game), NULL, "%s", lua_tostring(L, -1));
+    lua_pop(L, 1);
+  }
+  lua_pop(L, 2);
+}
+
+void class_prepare(lua_State *L, Host *host, Class *cls, Game *game) {
+  Ref game_ref = ref_to(game);
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  push_default_slips(L, host, cls);
+  if (lua_rawgeti(L, -1, 1) != LUA_TNIL) raise_error(L, "%s", lua_tostring(L, -1));
+  push_class_record(L, host, cls);
+  cls->has_defaults = push_defaults(L, host, cls) > 0;
+  lua_rawseti(L, -2, CLASS_DEFAULTS);
+  lua_pop(L, 3);
+  if (!cls->has_warned) warn_of_hook_slips(L, host, cls, game_ref);
+  cls->is_prepared = true;
+}
+
+// ---- Managers ----
+
+static bool read_scope(lua_State *L, Host *host, const Class *cls) {
+  const char *scope = push_member(L, host, cls, "scope") == LUA_TNIL ? "game" : to_text(L, -1);
+  if (!scope || (strcmp(scope, "game") != 0 && strcmp(scope, "world") != 0)) {
+    raise_error(L, "%s%s.scope must be \"game\" or \"world\", not %s", push_class_location(L, cls),
+                cls->name->text, scope ? scope : "another type");
+  }
+  return !strcmp(scope, "world");
+}
+
+void class_read_dependencies(lua_State *L, Host *host, Class *cls) {
+  int top = lua_gettop(L);
+  push_class_record(L, host, cls);
+  cls->is_world_scoped = read_scope(L, host, cls);
+  if (push_member(L, host, cls, "depends_on") == LUA_TNIL) {
+    lua_newtable(L);
+  } else {
+    int given = lua_gettop(L);
+    const char *what =
+        lua_pushfstring(L, "%s%s.depends_on", push_class_location(L, cls), cls->name->text);
+    push_class_list(L, host, given, KIND_MANAGER, what, true);
+  }
+  class_clear_dependencies(&host->engine, cls);
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, top + 1, CLASS_NEEDS);
+  for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) {
+    if (!class_add_dependency(&host->engine, cls, to_class(L, host, -1), to_text(L, -1))) {
+      raise_failure(L, host);
+    }
+    lua_pop(L, 1);
+  }
+  lua_settop(L, top);
+}

@@ -1,0 +1,209 @@
+// Each class's members are flattened into one table, so a method call is one lookup however deep
+// the class is. This file keeps those tables, and the core's view of the hooks, up to date.
+#include "bindings/topics.h"
+
+#include <string.h>
+
+enum { MEMBER_SLOTS = 12 };
+
+int hook_no_op(lua_State *L) {
+  (void)L;
+  return 0;
+}
+
+void add_methods(lua_State *L, Host *host, Kind kind, const luaL_Reg *methods) {
+  push_class_part(L, host, host->engine.builtin[kind], CLASS_OWN);
+  set_functions(L, host, methods);
+  lua_pop(L, 1);
+}
+
+static int push_from_part(lua_State *L, int record, ClassPart part, int key) {
+  lua_rawgeti(L, record, part);
+  lua_pushvalue(L, key);
+  int type = lua_rawget(L, -2);
+  lua_replace(L, -2);
+  return type;
+}
+
+// What a class inherits: its parent's members, or for the root, the libraries' nodes.
+static void push_inherited(lua_State *L, Host *host, int record) {
+  if (lua_rawgeti(L, record, CLASS_PARENT) == LUA_TNIL) {
+    host_push(L, host, TABLE_NODES);
+  } else {
+    lua_rawgeti(L, -1, CLASS_MEMBERS);
+  }
+  lua_replace(L, -2);
+}
+
+static const char *key_text(lua_State *L, int key) {
+  return lua_type(L, key) == LUA_TSTRING ? lua_tostring(L, key) : "";
+}
+
+static bool is_metamethod(const char *key) {
+  static const char *const RESERVED[] = {"__index", "__newindex", "__metatable", "__mode"};
+  if (key[0] != '_' || key[1] != '_') return false;
+  for (size_t i = 0; i < COUNT_OF(RESERVED); i++) {
+    if (!strcmp(key, RESERVED[i])) return false;
+  }
+  return true;
+}
+
+// Pops a value into the members, and into the instances' metatable if Lua would look there.
+static void store_member(lua_State *L, int record, int members, int key) {
+  if (is_metamethod(key_text(L, key))) {
+    lua_pushvalue(L, key);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, record);
+  }
+  lua_pushvalue(L, key);
+  lua_insert(L, -2);
+  lua_rawset(L, members);
+}
+
+// ---- Hooks ----
+
+static bool is_real_hook(lua_State *L, int index) {
+  lua_CFunction function = lua_tocfunction(L, index);
+  return lua_toboolean(L, index) && function != hook_no_op && function != inherited_get_world;
+}
+
+static uint32_t store_hooks(lua_State *L, Host *host, int record) {
+  uint32_t hooks = 0;
+  for (int hook = 0; hook < HOOK_COUNT; hook++) {
+    host_push(L, host, FIRST_HOOK_NAME + hook);
+    if (push_from_part(L, record, CLASS_OWN, lua_gettop(L)) == LUA_TNIL &&
+        lua_rawgeti(L, record, CLASS_PARENT) != LUA_TNIL) {
+      lua_rawgeti(L, -1, CLASS_HOOKS + hook);
+    }
+    hooks |= (uint32_t)is_real_hook(L, -1) << hook;
+    lua_rawseti(L, record, CLASS_HOOKS + hook);
+    lua_settop(L, record + 1);
+  }
+  return hooks;
+}
+
+// An instance's get_world goes through the core, which notices a circle of overrides even when they
+// are tail calls. The class's stays the override itself, for `super`.
+static void route_get_world(lua_State *L, Host *host, int record, bool is_overridden) {
+  int members = record + 1;
+  lua_rawgeti(L, record, CLASS_TABLE);
+  lua_getmetatable(L, -1);
+  lua_rawgeti(L, record, CLASS_HOOKS + GET_WORLD);
+  if (is_overridden) {
+    lua_createtable(L, 0, 1);
+    lua_insert(L, -2);
+    lua_setfield(L, -2, "get_world");
+    lua_createtable(L, 0, 1);
+    lua_pushvalue(L, members);
+    lua_setfield(L, -2, "__index");
+    lua_setmetatable(L, -2);
+    host_push(L, host, FUNCTION_FOLLOW_OVERRIDE);
+    lua_setfield(L, members, "get_world");
+  } else {
+    lua_setfield(L, members, "get_world");
+    lua_pushvalue(L, members);
+  }
+  lua_setfield(L, -2, "__index");
+  lua_pop(L, 2);
+}
+
+static TickRule read_tick_rule(lua_State *L, int members) {
+  lua_getfield(L, members, "tick_interval");
+  lua_getfield(L, members, "tick_when_paused");
+  double interval = lua_tonumber(L, -2);
+  TickRule rule = {is_duration(interval) ? to_units(interval) : 0, lua_toboolean(L, -1)};
+  lua_pop(L, 2);
+  return rule;
+}
+
+// The record and its members are the two top values. A reload tells the core only once it is whole.
+static void sync_hooks(lua_State *L, Host *host, Class *cls, int record) {
+  uint32_t hooks = store_hooks(L, host, record);
+  route_get_world(L, host, record, hooks >> GET_WORLD & 1);
+  TickRule rule = read_tick_rule(L, record + 1);
+  host->epoch++;
+  if (!host->reload || !cls->instances) class_set_hooks(&host->engine, cls, hooks, rule);
+}
+
+// ---- Refreshing ----
+
+static void refresh_one(lua_State *L, Host *host, Class *cls, int record, int key) {
+  const char *text = key_text(L, key);
+  if (push_from_part(L, record, CLASS_OWN, key) == LUA_TNIL && strcmp(text, "abstract") != 0) {
+    push_inherited(L, host, record);
+    lua_pushvalue(L, key);
+    lua_rawget(L, -2);
+  }
+  bool is_hook = !strncmp(text, "on_", 3);
+  if (lua_isfunction(L, -1) || !strcmp(text, "defaults")) cls->is_prepared = false;
+  if (is_hook) cls->has_warned = false;
+  store_member(L, record, record + 1, key);
+  lua_settop(L, record + 1);
+  if (is_hook || !strncmp(text, "tick_", 5) || !strcmp(text, "get_world")) {
+    sync_hooks(L, host, cls, record);
+  }
+}
+
+static void store_all(lua_State *L, int record) {
+  int from = lua_gettop(L);
+  for (lua_pushnil(L); lua_next(L, from);) store_member(L, record, record + 1, from + 1);
+  lua_pop(L, 1);
+}
+
+static void refresh_all(lua_State *L, Host *host, Class *cls, int record) {
+  int members = record + 1;
+  for (lua_pushnil(L); lua_next(L, members);) {
+    lua_pop(L, 1);
+    lua_pushnil(L);
+    store_member(L, record, members, members + 1);
+  }
+  push_inherited(L, host, record);
+  store_all(L, record);
+  lua_pushnil(L);
+  lua_setfield(L, members, "abstract");
+  lua_rawgeti(L, record, CLASS_OWN);
+  store_all(L, record);
+  lua_pushvalue(L, members);
+  lua_setfield(L, record, "__index");
+  if (cls->native) native_extend_record(L, host, cls, record);
+  cls->is_prepared = cls->has_warned = false;
+  sync_hooks(L, host, cls, record);
+}
+
+// Pops a record. A key of 0 means every member.
+static void refresh_tree(lua_State *L, Host *host, int key) {
+  luaL_checkstack(L, MEMBER_SLOTS, NULL);
+  int record = lua_gettop(L);
+  Class *cls = class_of_record(L, host, record);
+  lua_rawgeti(L, record, CLASS_MEMBERS);
+  if (cls && key) refresh_one(L, host, cls, record, key);
+  if (cls && !key) refresh_all(L, host, cls, record);
+  lua_rawgeti(L, record, CLASS_CHILDREN);
+  for (lua_pushnil(L); lua_next(L, record + 2);) {
+    lua_copy(L, -2, -1);
+    refresh_tree(L, host, key);
+  }
+  lua_settop(L, record - 1);
+}
+
+void class_refresh_member(lua_State *L, Host *host, Class *cls, int key) {
+  key = lua_absindex(L, key);
+  push_class_record(L, host, cls);
+  refresh_tree(L, host, key);
+}
+
+void class_refresh(lua_State *L, Host *host, Class *cls) {
+  push_class_record(L, host, cls);
+  refresh_tree(L, host, 0);
+}
+
+void class_assign(lua_State *L, Host *host, Class *cls, int key, int value) {
+  key = lua_absindex(L, key);
+  value = lua_absindex(L, value);
+  push_class_part(L, host, cls, CLASS_OWN);
+  lua_pushvalue(L, key);
+  lua_pushvalue(L, value);
+  lua_rawset(L, -3);
+  lua_pop(L, 1);
+  class_refresh_member(L, host, cls, key);
+}

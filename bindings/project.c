@@ -1,0 +1,189 @@
+// Discovering a project's files, and checking what each returns.
+#include "bindings/project.h"
+
+#include "bindings/topics.h"
+
+#include <errno.h>
+#include <string.h>
+
+typedef struct Role {
+  const char *prefix; // of the file's path
+  const char *key;    // in the project's table
+  Kind kind;          // KIND_OBJECT for a library
+} Role;
+
+// Libraries come first, so that their nodes are known when a class's defaults are checked.
+static const Role ROLES[] = {{"libraries", NULL, KIND_OBJECT},
+                             {"levels", "levels", KIND_WORLD},
+                             {"managers", "managers", KIND_MANAGER},
+                             {"game.lua", "class", KIND_GAME}};
+
+static void append(lua_State *L, int list) {
+  lua_rawseti(L, list, (lua_Integer)lua_rawlen(L, list) + 1);
+}
+
+typedef struct Found {
+  const char *folder;
+  NameList names;
+} Found;
+
+static int list_found(lua_State *L) {
+  const Found *found = lua_touserdata(L, 1);
+  lua_createtable(L, (int)found->names.count, 0);
+  for (size_t i = 0; i < found->names.count; i++) {
+    lua_pushfstring(L, "%s/%s", found->folder, found->names.items[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+void push_found_files(lua_State *L, Host *host, const char *root, const char *folder,
+                      const char *suffix) {
+  const char *path = push_joined_path(L, root, folder);
+  Found found = {.folder = folder};
+  bool is_there = file_info(path).kind == FILE_FOLDER;
+  int error = is_there ? folder_find(host->engine.memory, path, suffix, &found.names) : 0;
+  lua_pushcfunction(L, list_found);
+  lua_pushlightuserdata(L, &found);
+  int status = lua_pcall(L, 1, 1, 0);
+  name_list_free(host->engine.memory, &found.names);
+  if (status != LUA_OK || error == ENOMEM) raise_memory(L);
+  if (error) raise_error(L, "cannot read %s: %s", path, strerror(error));
+  lua_replace(L, -2);
+}
+
+void push_project_files(lua_State *L, Host *host, const char *root) {
+  lua_newtable(L);
+  int files = lua_gettop(L);
+  for (const Role *role = ROLES; role->kind != KIND_GAME; role++) {
+    push_found_files(L, host, root, role->prefix, ".lua");
+    for (lua_Integer i = 1; lua_rawgeti(L, files + 1, i) != LUA_TNIL; i++) append(L, files);
+    lua_settop(L, files);
+  }
+  if (file_info(push_joined_path(L, root, "game.lua")).kind != FILE_MISSING) {
+    lua_pushliteral(L, "game.lua");
+    append(L, files);
+  }
+  lua_settop(L, files);
+}
+
+static const char *push_module_name(lua_State *L, const char *file) {
+  lua_pushlstring(L, file, strlen(file) - strlen(".lua"));
+  return luaL_gsub(L, lua_tostring(L, -1), "/", ".");
+}
+
+// Pushes what Lua's own searcher loaded under that name, unless it is another project's class.
+static bool push_required(lua_State *L, Host *host, const char *path, const char *file,
+                          const char *name) {
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  if (lua_getfield(L, -1, name) != LUA_TTABLE) return false;
+  const Class *cls = to_class(L, host, -1);
+  size_t length = cls && cls->file ? strlen(cls->file) : 0;
+  bool is_namesake = length >= strlen(file) && !strcmp(cls->file + length - strlen(file), file);
+  return !is_namesake || is_same_file(file_info(cls->file), file_info(path));
+}
+
+// A message that does not name the file, as from a module that it requires, gets it in front.
+static void add_fault(lua_State *L, int project, const char *path) {
+  const char *message = lua_tostring(L, -1);
+  size_t length = strlen(path);
+  if (strncmp(message, path, length) != 0 || message[length] != ':') {
+    const char *tail = !strncmp(message, "...", 3) ? message + 3 : NULL;
+    size_t kept = tail ? strcspn(tail, ":") : 0;
+    bool is_shortened = kept && kept <= length && !strncmp(path + length - kept, tail, kept);
+    lua_pushfstring(L, is_shortened ? "%s%s" : "%s:1: %s", path, is_shortened ? tail + kept : message);
+  }
+  lua_getfield(L, project, "faults");
+  lua_insert(L, -2);
+  append(L, lua_gettop(L) - 1);
+}
+
+static bool check_value(lua_State *L, Host *host, const Role *role, const char *path) {
+  const Class *cls = to_class(L, host, -1);
+  if (role->key ? cls && cls->kind == role->kind : is_library(L, host, -1)) return true;
+  const char *given = lua_isboolean(L, -1) ? "nothing" : push_description(L, host, -1);
+  const char *wanted = role->key
+                           ? lua_pushfstring(L, "a class that extends wh.%s", kind_name(role->kind))
+                           : "what wh.library returned";
+  lua_pushfstring(L, "%s:1: the file must return %s, but it returns %s", path, wanted, given);
+  return false;
+}
+
+static void keep_class(lua_State *L, Host *host, int project, const Role *role) {
+  int value = lua_gettop(L);
+  if (role->kind == KIND_GAME) {
+    lua_setfield(L, project, role->key);
+    return;
+  }
+  push_member(L, host, to_class(L, host, value), "abstract");
+  if (lua_toboolean(L, -1)) return;
+  lua_getfield(L, project, role->key);
+  lua_pushvalue(L, value);
+  append(L, lua_gettop(L) - 1);
+}
+
+void project_add_file(lua_State *L, Host *host, int project, const char *root, const char *file) {
+  int top = lua_gettop(L);
+  luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
+  const Role *role = ROLES;
+  while (strncmp(file, role->prefix, strlen(role->prefix)) != 0) role++;
+  const char *path = push_joined_path(L, root, file);
+  const char *name = push_module_name(L, file);
+  bool is_loaded = push_required(L, host, path, file, name) || push_module(L, host, path, name);
+  if (!is_loaded || !check_value(L, host, role, path)) {
+    add_fault(L, project, path);
+  } else if (role->key) {
+    keep_class(L, host, project, role);
+  }
+  lua_settop(L, top);
+}
+
+int push_empty_project(lua_State *L) {
+  static const char *const LISTS[] = {"managers", "levels", "faults"};
+  lua_createtable(L, 0, 4);
+  for (size_t i = 0; i < COUNT_OF(LISTS); i++) {
+    lua_newtable(L);
+    lua_setfield(L, -2, LISTS[i]);
+  }
+  return lua_gettop(L);
+}
+
+void push_project(lua_State *L, Host *host, const char *root) {
+  FileInfo info = file_info(root);
+  if (info.kind != FILE_FOLDER) {
+    raise_error(L, "cannot read the project %s: %s", root,
+                strerror(info.kind == FILE_MISSING ? info.error : ENOTDIR));
+  }
+  int project = push_empty_project(L);
+  push_real_path(L, host, root);
+  lua_pushstring(L, root);
+  host_set_entry(L, host, TABLE_PROJECTS, -2);
+  lua_pop(L, 1);
+  modules_use_folder(L, host, root, true);
+  push_project_files(L, host, root);
+  for (lua_Integer i = 1; lua_rawgeti(L, project + 1, i) != LUA_TNIL; i++) {
+    project_add_file(L, host, project, root, lua_tostring(L, -1));
+    lua_pop(L, 1);
+  }
+  lua_settop(L, project);
+}
+
+const char *push_lines(lua_State *L, int list) {
+  list = lua_absindex(L, list);
+  luaL_Buffer lines;
+  luaL_buffinit(L, &lines);
+  for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(L, list); i++) {
+    if (i > 1) luaL_addchar(&lines, '\n');
+    lua_rawgeti(L, list, i);
+    luaL_addvalue(&lines);
+  }
+  luaL_pushresult(&lines);
+  return lua_tostring(L, -1);
+}
+
+void push_sound_project(lua_State *L, Host *host, const char *root) {
+  push_project(L, host, root);
+  lua_getfield(L, -1, "faults");
+  if (lua_rawlen(L, -1)) raise_error(L, "%s", push_lines(L, -1));
+  lua_pop(L, 1);
+}

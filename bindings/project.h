@@ -1,0 +1,49 @@
+// Loading Lua files and project folders. Each may raise.
+#pragma once
+
+#include "bindings/host.h"
+#include "platform/files.h"
+
+// What TABLE_FILES holds for a file. Its user values are below.
+typedef struct LoadedFile {
+  FileInfo loaded; // as the file was when it was last read
+  FileInfo seen;   // as the watcher last found it
+  bool is_running;
+} LoadedFile;
+
+typedef enum FilePart {
+  FILE_PATH = 1, // as it is shown
+  FILE_MODULE,   // its key in package.loaded, or nil
+  FILE_VALUE,    // what it returned
+  FILE_PART_COUNT = FILE_VALUE
+} FilePart;
+
+// Pushes the entry of a file, which is made if there is none.
+LoadedFile *push_file_entry(lua_State *L, Host *host, const char *path);
+// Pushes the compiled file and gives LUA_OK, or pushes a message. LUA_ERRFILE if it is unreadable.
+int push_chunk(lua_State *L, Host *host, const char *path);
+// As lua_pcall with one result and a string for an error, where the runaway guard can stop it.
+int run_chunk(lua_State *L, Host *host, int count);
+// Pushes what the file returns, running it unless `require` has. On an error, pushes the message.
+bool push_module(lua_State *L, Host *host, const char *path, const char *name);
+// Lets `require` find modules in the folder, in place of the last project's or script's.
+void modules_use_folder(lua_State *L, Host *host, const char *folder, bool is_project);
+const char *push_joined_path(lua_State *L, const char *folder, const char *name);
+// Pushes the path with links and dots resolved, or as it is if there is no such file.
+const char *push_real_path(lua_State *L, Host *host, const char *path);
+// Pushes a list of the paths below root/folder, relative to the root.
+void push_found_files(lua_State *L, Host *host, const char *root, const char *folder,
+                      const char *suffix);
+
+// Pushes a table of `managers` and `levels` (lists of classes), `class` (from game.lua, or nil)
+// and `faults` (a list of "file:line: message").
+void push_project(lua_State *L, Host *host, const char *root);
+// The same, but faults are raised.
+void push_sound_project(lua_State *L, Host *host, const char *root);
+// Pushes a list of the project's Lua files, relative to the root, in the order they are loaded.
+void push_project_files(lua_State *L, Host *host, const char *root);
+// Loads one of those files into a project's table.
+void project_add_file(lua_State *L, Host *host, int project, const char *root, const char *file);
+int push_empty_project(lua_State *L);
+// Pushes the strings of the list at that index, with line breaks between them.
+const char *push_lines(lua_State *L, int list);

@@ -1,0 +1,203 @@
+// Waiting and tasks. A wait registers with the core and yields the callback's coroutine.
+#include "bindings/topics.h"
+
+typedef enum WaitKind { WAIT_DELAY, WAIT_FOR, WAIT_UNTIL } WaitKind;
+
+// wait_for and wait_until keep this many values, so what a broadcast adds can be counted.
+enum { KEPT_VALUES = 3 };
+
+static int resumed(lua_State *L, int status, lua_KContext kind);
+
+static bool can_wait_in(Callback callback) {
+  const unsigned refused = 1U << ON_CREATE | 1U << ON_SHUTDOWN | 1U << ON_END_PLAY |
+                           1U << GET_WORLD | 1U << CALL_CLOSE | 1U << CALL_FILE;
+  return !(refused >> callback & 1);
+}
+
+static COLD _Noreturn void refuse_wait(lua_State *L, const Frame *frame) {
+  const char *place = "where Lua cannot yield, as under table.sort, string.gsub, require or a C "
+                      "function";
+  if (!frame || !frame->object) {
+    place = "outside any callback";
+  } else if (frame->callback == CALL_CLOSE) {
+    place = "while a cancelled wait closes its variables";
+  } else if (!can_wait_in(frame->callback)) {
+    place = lua_pushfstring(L, "in %s, which must finish at once", callback_name(frame->callback));
+  } else if (frame->thread != L) {
+    place = "in a script's own coroutine";
+  }
+  raise_error(L, "cannot wait %s; use start_task to run code that waits", place);
+}
+
+HOT_INLINE Frame *check_can_wait(lua_State *L, Host *host) {
+  Frame *frame = host->engine.frame;
+  if (UNLIKELY(!frame || frame->thread != L || !frame->object || !can_wait_in(frame->callback) ||
+               !lua_isyieldable(L))) {
+    refuse_wait(L, frame);
+  }
+  return frame;
+}
+
+HOT_INLINE int suspend(lua_State *L, Host *host, const Wait *wait, WaitKind kind) {
+  if (!task_wait(&host->engine, check_can_wait(L, host), wait)) raise_failure(L, host);
+  return lua_yieldk(L, 0, kind, resumed);
+}
+
+static int delay(lua_State *L) {
+  static const char *const OPTIONS[] = {"real_time", NULL};
+  Host *host = host_of(L);
+  Wait wait = {0};
+  if (UNLIKELY(lua_gettop(L) != 2)) {
+    check_object(L, host, 1, KIND_OBJECT);
+    wait.real_time = check_options(L, 3, OPTIONS) && boolean_option(L, 3, "real_time", false);
+  }
+  wait.clock = &quick_game(L, host, &wait.waiter)->clock;
+  wait.units = to_units(check_seconds(L, 2));
+  return suspend(L, host, &wait, WAIT_DELAY);
+}
+
+static int wait_for(lua_State *L) {
+  Host *host = host_of(L);
+  check_object(L, host, 1, KIND_OBJECT);
+  Ref event = ref_to(check_event(L, host, 2));
+  lua_settop(L, KEPT_VALUES);
+  Wait wait = {0};
+  if (lua_isnil(L, 3)) {
+    check_world(L, host, &wait.waiter);
+  } else {
+    wait.units = to_units(check_seconds(L, 3));
+    wait.clock = &check_game(L, host, &wait.waiter)->clock;
+  }
+  wait.event = ref_get(event);
+  return suspend(L, host, &wait, WAIT_FOR);
+}
+
+// The third value is the deadline, in game time. The polling goes on in a pause.
+static int poll(lua_State *L, Host *host) {
+  Ref self = ref_to(to_object(L, host, 1));
+  lua_pushvalue(L, 2);
+  lua_pushvalue(L, 1);
+  lua_call(L, 1, 1);
+  if (lua_toboolean(L, -1)) {
+    lua_pushboolean(L, true);
+    return 1;
+  }
+  lua_settop(L, KEPT_VALUES);
+  Wait wait = {.real_time = true};
+  if (!valid_object(self)) { // the condition destroyed it, which cancels the wait
+    Frame *frame = check_can_wait(L, host);
+    wait.waiter = frame->object;
+    if (!task_wait(&host->engine, frame, &wait)) raise_failure(L, host);
+    frame->task->is_cancelled = true;
+    return lua_yieldk(L, 0, WAIT_UNTIL, resumed);
+  }
+  wait.clock = &check_game(L, host, &wait.waiter)->clock;
+  if (wait.clock->game.now < lua_tointeger(L, 3)) return suspend(L, host, &wait, WAIT_UNTIL);
+  lua_pushboolean(L, false);
+  return 1;
+}
+
+static int wait_until(lua_State *L) {
+  Host *host = host_of(L);
+  check_object(L, host, 1, KIND_OBJECT);
+  check_callable(L, 2, 1);
+  if (lua_type(L, 2) == LUA_TSTRING) {
+    lua_pushvalue(L, 2);
+    resolve_method(L, 1);
+    lua_replace(L, 2);
+  }
+  Object *self = NULL;
+  int64_t now = check_game(L, host, &self)->clock.game.now;
+  int64_t deadline = lua_isnoneornil(L, 3) ? INT64_MAX : now + to_units(check_seconds(L, 3));
+  check_can_wait(L, host);
+  lua_settop(L, 2);
+  lua_pushinteger(L, deadline);
+  return poll(L, host);
+}
+
+static int stay_suspended(lua_State *L, int status, lua_KContext context) {
+  (void)status;
+  return lua_yieldk(L, 0, context, stay_suspended);
+}
+
+static int yield_at_once(lua_State *L) { return stay_suspended(L, LUA_OK, 0); }
+
+// A protected call with no handler replaces the one that an xpcall further down has set.
+static int drop_error_handler(lua_State *L, Host *host) {
+  host->is_closing_task = false;
+  lua_pushcfunction(L, yield_at_once);
+  return stay_suspended(L, lua_pcallk(L, 0, 0, 0, 0, stay_suspended), 0);
+}
+
+static int resumed(lua_State *L, int status, lua_KContext kind) {
+  (void)status;
+  Host *host = host_of(L);
+  const Frame *frame = host->engine.frame;
+  if (UNLIKELY(!frame || frame->thread != L || !frame->task)) {
+    if (host->is_closing_task) return drop_error_handler(L, host);
+    lua_settop(L, KEPT_VALUES); // a script resumed the coroutine itself, which ends no wait
+    return lua_yieldk(L, 0, kind, resumed);
+  }
+  if (UNLIKELY(host->is_closing_task)) return drop_error_handler(L, host);
+  if (kind == WAIT_DELAY) return 0;
+  if (kind == WAIT_UNTIL) return poll(L, host);
+  if (lua_gettop(L) == KEPT_VALUES) lua_pushboolean(L, false);
+  return lua_gettop(L) - KEPT_VALUES;
+}
+
+// ---- Tasks ----
+
+typedef struct TaskHandle {
+  const HandleType *type;
+  Ref task;
+} TaskHandle;
+
+static const HandleType TASK = {"a task", sizeof(TaskHandle), META_TASK, 0};
+
+// The stack becomes: self, the handle, the function, self, the arguments.
+static int start_task(lua_State *L) {
+  Host *host = host_of(L);
+  check_object(L, host, 1, KIND_OBJECT);
+  check_callable(L, 2, 1);
+  TaskHandle *handle = push_handle(L, host, &TASK);
+  lua_pushvalue(L, 2);
+  if (lua_type(L, -1) == LUA_TSTRING) resolve_method(L, 1);
+  lua_copy(L, 1, 2);
+  lua_rotate(L, 2, 2);
+  Object *self = NULL;
+  check_world(L, host, &self);
+  Arguments arguments = {.values = L, .count = lua_gettop(L) - 2};
+  lua_State *previous = host_enter(L, host);
+  host_leave(L, host, previous, task_start(&host->engine, self, &arguments, &handle->task));
+  lua_settop(L, 2);
+  return 1;
+}
+
+static int cancel(lua_State *L) {
+  Host *host = open_host_of(L);
+  Task *task = ref_get(((TaskHandle *)check_handle(L, 1, &TASK))->task);
+  if (!task) return 0;
+  lua_State *previous = host_enter(L, host);
+  task_cancel(&host->engine, task);
+  tasks_close_cancelled(&host->engine);
+  host_leave(L, host, previous, true);
+  return 0;
+}
+
+static int is_running(lua_State *L) {
+  open_host_of(L);
+  lua_pushboolean(L, task_is_running(((TaskHandle *)check_handle(L, 1, &TASK))->task));
+  return 1;
+}
+
+void open_waits(lua_State *L, Host *host) {
+  static const luaL_Reg NODES[] = {{"delay", delay},
+                                   {"wait_for", wait_for},
+                                   {"wait_until", wait_until},
+                                   {"start_task", start_task},
+                                   {NULL, NULL}};
+  static const luaL_Reg METHODS[] = {{"cancel", cancel}, {"is_running", is_running}, {NULL, NULL}};
+  add_methods(L, host, KIND_OBJECT, NODES);
+  push_handle_methods(L, host, &TASK, "Task", METHODS);
+  lua_pop(L, 1);
+}
