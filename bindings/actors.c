@@ -22,7 +22,8 @@ static int add_component(lua_State *L) {
                 actor->outer ? ((World *)actor->outer)->game : NULL);
   actor = check_object(L, host, 1, KIND_ACTOR);
   if (!object_is_live(actor)) {
-    raise_error(L, "%s is being destroyed, so it takes no components", push_object_name(L, host, 1));
+    raise_error(L, "%s is being destroyed, so it takes no components",
+                push_object_name(L, host, 1));
   }
   create_instance(L, host, adopt_instance(L, host, cls, actor, NULL, false));
   return 1;
@@ -104,10 +105,10 @@ static int push_query(lua_State *L, bool by_tag) {
   World *world = check_world(L, host, &self);
   Ref home = ref_to(world);
   const ActorList *actors = run_query(L, host, world, by_tag);
-  uint64_t query = ++host->queries;
+  uint64_t query = world->queries.count;
   lua_createtable(L, (int)actors->count, 0);
   if (!ref_get(home)) return 1;
-  if (query != host->queries) actors = run_query(L, host, world, by_tag);
+  if (query != world->queries.count) actors = run_query(L, host, world, by_tag);
   fill_object_list(L, host, actors->items, actors->count);
   return 1;
 }
@@ -121,7 +122,6 @@ static int get_actor_of_class(lua_State *L) {
   Object *self = NULL;
   World *world = check_world(L, host, &self);
   Object *found = NULL;
-  host->queries++;
   if (!actors_first_of_class(&host->engine, world, check_class(L, host, 2, KIND_ACTOR), &found)) {
     raise_failure(L, host);
   }

@@ -1,5 +1,6 @@
 // Lua values that the core refers to by number, and how it learns that one has been collected.
-// No object has a finalizer of its own: one sentinel sweeps the weakly held values after each cycle.
+// No object has a finalizer of its own: one sentinel sweeps the weakly held values after each
+// cycle.
 #include "bindings/threads.h"
 #include "bindings/topics.h"
 

@@ -26,22 +26,6 @@ static lua_Integer push_defaults(lua_State *L, Host *host, const Class *cls) {
   return count;
 }
 
-static int compare_top_two(lua_State *L) { return strcmp(lua_tostring(L, -2), lua_tostring(L, -1)); }
-
-// Pops a line into the list in byte order, since a table's keys come in no fixed order.
-static void insert_line(lua_State *L, int list) {
-  lua_Integer place = (lua_Integer)lua_rawlen(L, list);
-  for (; place; place--) {
-    lua_rawgeti(L, list, place);
-    if (compare_top_two(L) >= 0) {
-      lua_pop(L, 1);
-      break;
-    }
-    lua_rawseti(L, list, place + 1);
-  }
-  lua_rawseti(L, list, place + 1);
-}
-
 void push_default_slips(lua_State *L, Host *host, Class *cls) {
   lua_newtable(L);
   int slips = lua_gettop(L);
@@ -54,7 +38,7 @@ void push_default_slips(lua_State *L, Host *host, Class *cls) {
       if (!key || push_member(L, host, cls, key) != LUA_TFUNCTION) continue;
       lua_pushfstring(L, "%s%s.defaults.%s would hide the method '%s'; give the field another name",
                       location, cls->name->text, key, key);
-      insert_line(L, slips);
+      insert_in_order(L, slips);
     }
     lua_pop(L, 1);
   }
@@ -82,8 +66,8 @@ static bool push_hook_slip(lua_State *L, const Class *cls, const char *key) {
     }
     if (fits && is_one_slip_from(key, callback_name(hook))) meant = callback_name(hook);
   }
-  return meant && lua_pushfstring(L, "%s:%s is not a hook; did you mean %s?", cls->name->text, key,
-                                  meant);
+  return meant &&
+         lua_pushfstring(L, "%s:%s is not a hook; did you mean %s?", cls->name->text, key, meant);
 }
 
 void push_hook_slips(lua_State *L, Host *host, Class *cls) {
@@ -97,7 +81,7 @@ void push_hook_slips(lua_State *L, Host *host, Class *cls) {
     push_function_location(L, cls, slips + 3);
     lua_insert(L, -2);
     lua_concat(L, 2);
-    insert_line(L, slips);
+    insert_in_order(L, slips);
   }
   lua_settop(L, slips);
 }

@@ -1,4 +1,5 @@
-// Copying a class's defaults onto an instance. Objects and classes are shared, and events are fresh.
+// Copying a class's defaults onto an instance. Objects and classes are shared, and events are
+// fresh.
 #include "bindings/topics.h"
 
 enum { MAX_DEFAULTS_DEPTH = 200, COPY_SLOTS = 10 };
@@ -11,7 +12,7 @@ typedef struct Copier {
   int depth;
 } Copier;
 
-static void copy_into(Copier *copier, int from, int to, bool overwrite);
+static void copy_into(Copier *copier, int from, int to, int old_keys);
 
 static bool needs_copy(const Copier *copier, int index) {
   lua_State *L = copier->L;
@@ -37,7 +38,7 @@ static void push_first_copy(Copier *copier, int original) {
     raise_error(L, "%s.defaults nests more than %d deep, which is the limit",
                 copier->cls->name->text, MAX_DEFAULTS_DEPTH);
   }
-  copy_into(copier, original, lua_gettop(L), true);
+  copy_into(copier, original, lua_gettop(L), 0);
   copier->depth--;
   if (lua_getmetatable(L, original)) lua_setmetatable(L, -2);
 }
@@ -62,11 +63,11 @@ static bool has_key(lua_State *L, int table, int key) {
   return has;
 }
 
-static void copy_into(Copier *copier, int from, int to, bool overwrite) {
+static void copy_into(Copier *copier, int from, int to, int old_keys) {
   lua_State *L = copier->L;
   luaL_checkstack(L, COPY_SLOTS, NULL);
   for (lua_pushnil(L); lua_next(L, from); lua_pop(L, 1)) {
-    if (!overwrite && has_key(L, to, -2)) continue;
+    if (old_keys && (has_key(L, to, -2) || has_key(L, old_keys, -2))) continue;
     if (needs_copy(copier, -1)) replace_with_copy(copier);
     lua_pushvalue(L, -2);
     lua_pushvalue(L, -2);
@@ -74,15 +75,15 @@ static void copy_into(Copier *copier, int from, int to, bool overwrite) {
   }
 }
 
-void copy_defaults(lua_State *L, Host *host, Class *cls, int instance, bool overwrite) {
+void copy_defaults(lua_State *L, Host *host, Class *cls, int instance, int old_keys) {
   int top = lua_gettop(L);
   lua_pushnil(L);
   Copier copier = {L, host, cls, top + 1, 0};
   push_class_part(L, host, cls, CLASS_DEFAULTS);
   lua_Integer count = (lua_Integer)lua_rawlen(L, -1);
   for (lua_Integer i = 0; i < count; i++) {
-    lua_rawgeti(L, top + 2, overwrite ? i + 1 : count - i);
-    copy_into(&copier, top + 3, instance, overwrite);
+    lua_rawgeti(L, top + 2, old_keys ? count - i : i + 1);
+    copy_into(&copier, top + 3, instance, old_keys);
     lua_pop(L, 1);
   }
   lua_settop(L, top);

@@ -119,7 +119,8 @@ void raise_argument(lua_State *L, int index, const char *expected) {
                 argument_number(L, host, index), expected);
   }
   const char *given = push_description(L, host, index);
-  raise_error(L, "argument %d must be %s, not %s", argument_number(L, host, index), expected, given);
+  raise_error(L, "argument %d must be %s, not %s", argument_number(L, host, index), expected,
+              given);
 }
 
 void raise_self(lua_State *L, const char *expected) {

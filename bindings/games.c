@@ -55,8 +55,8 @@ static int read_start_level(lua_State *L) {
 
 bool start_game(Host *host, Game *game, WorldType type, const char *world_name) {
   object_hold(&game->object);
-  bool is_planned = game->stage != GAME_NEW || game->first_level ||
-                    host_protect(host, read_start_level, game);
+  bool is_planned =
+      game->stage != GAME_NEW || game->first_level || host_protect(host, read_start_level, game);
   bool started = is_planned && game_start(&host->engine, game, type, world_name);
   object_release(&host->engine, &game->object);
   return started;
@@ -132,7 +132,8 @@ void open_games(lua_State *L, Host *host) {
       {NULL, NULL}};
   add_methods(L, host, KIND_GAME, METHODS);
   add_methods(L, host, KIND_OBJECT, (const luaL_Reg[]){{"quit_game", quit_game}, {NULL, NULL}});
-  set_functions(L, host, (const luaL_Reg[]){{"new_game", new_game}, {"reset", reset}, {NULL, NULL}});
+  set_functions(L, host,
+                (const luaL_Reg[]){{"new_game", new_game}, {"reset", reset}, {NULL, NULL}});
   lua_createtable(L, 0, 1);
   set_functions(L, host, (const luaL_Reg[]){{"__gc", free_record}, {NULL, NULL}});
   host_shelve(L, host, META_RECORD);

@@ -162,9 +162,9 @@ static Host *push_empty_host(lua_State *L, Memory *memory) {
 
 static void open_topics(lua_State *L, Host *host) {
   static void (*const TOPICS[])(lua_State *, Host *) = {
-      open_cells,  open_runner, open_classes,   open_objects,  open_managers, open_games,
-      open_events, open_waits,  open_worlds,    open_actors,   open_time,     open_timers,
-      open_output, open_saves,  open_libraries, open_settings, open_reload};
+      open_cells,  open_runner,  open_classes, open_objects,   open_managers, open_games,
+      open_events, open_waits,   open_worlds,  open_actors,    open_time,     open_timers,
+      open_output, open_storage, open_saves,   open_libraries, open_settings, open_reload};
   host_push(L, host, TABLE_MODULE);
   for (size_t i = 0; i < COUNT_OF(TOPICS); i++) TOPICS[i](L, host);
   lua_pop(L, 1);

@@ -35,6 +35,7 @@ typedef enum Shelved {
   META_CONTEXT,
   META_SENTINEL,
   META_RECORD,
+  META_STORAGE,
   META_WEAK_KEYS,
   FUNCTION_PROTECTED,
   FUNCTION_FOLLOW_OVERRIDE, // an instance's get_world, when its class has an override
@@ -66,15 +67,17 @@ typedef struct Host {
   lua_State *shelf;  // an idle thread whose stack holds the Shelved values
   lua_State *main_thread;
   uint64_t epoch; // grows when any class's hooks change
-  uint64_t queries; // for actors, so far
   ARRAY_OF(Cell) free_cells;
   Cell last_cell;
   ARRAY_OF(Watch) watches;
   ARRAY_OF(Thread) idle_threads;
-  RefList listed; // kept here, so that an error while it is read loses nothing
+  RefList listed;         // kept here, so that an error while it is read loses nothing
   const char *stack_base; // of the outermost callback
   bool is_open, has_sentinel, is_debugged;
-  bool is_closing_task;
+  bool is_closing_task, has_replacements;
+  uint64_t reload_began; // a serial
+  Ref console_task;
+  Text warning; // one of Lua's own, as far as it has come
   double default_fps;
   uint64_t default_seed;
   void *interrupt, *reload, *batch; // those topics' own state
@@ -156,6 +159,15 @@ bool host_protect(Host *host, lua_CFunction function, void *context);
 // Calls `function(context, host)`, both light userdata, for one result, with no finalizer run
 // meanwhile. Its error is raised again. Returns 1.
 int call_without_collector(lua_State *L, Host *host, lua_CFunction function, void *context);
+
+// ---- Lists, by absolute index ----
+
+// These pop a value, a list whose items are all added, and a string that goes in byte order.
+void append(lua_State *L, int list);
+void append_all(lua_State *L, int list);
+void insert_in_order(lua_State *L, int list);
+// Pushes the list's strings, with line breaks between them.
+const char *push_lines(lua_State *L, int list);
 
 // ---- Cells. Those that may raise run no finalizer. ----
 

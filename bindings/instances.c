@@ -34,7 +34,7 @@ static void add_side_tables(lua_State *L, Host *host, const Class *cls, const ch
 void push_instance(lua_State *L, Host *host, Class *cls, int fields, const char *name, Game *game) {
   if (UNLIKELY(!cls->is_prepared)) class_prepare(L, host, cls, game);
   lua_createtable(L, 0, cls->field_hint);
-  if (cls->has_defaults) copy_defaults(L, host, cls, lua_gettop(L), true);
+  if (cls->has_defaults) copy_defaults(L, host, cls, lua_gettop(L), 0);
   if (fields) copy_fields(L, fields, lua_gettop(L));
   push_class_record(L, host, cls);
   lua_setmetatable(L, -2);

@@ -54,8 +54,8 @@ void create_instance(lua_State *L, Host *host, Object *object);
 // it. on_create has not run.
 Object *push_new_object(lua_State *L, Host *host, Class *cls, int outer, const char *name,
                         bool collectable);
-// Copies in the defaults that the table at `instance` lacks, or with `overwrite`, all of them.
-void copy_defaults(lua_State *L, Host *host, Class *cls, int instance, bool overwrite);
+// Copies in all the defaults. With `old_keys`, only those that neither it nor the instance has.
+void copy_defaults(lua_State *L, Host *host, Class *cls, int instance, int old_keys);
 // Copies a table's fields, but not what they refer to.
 void copy_fields(lua_State *L, int from, int to);
 // The object at `holder` keeps the value at `kept` alive, until either is destroyed.

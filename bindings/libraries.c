@@ -28,9 +28,9 @@ static const char *library_of(lua_State *L, int node) {
 
 // These are read from classes, so a node of that name would stand in for them.
 static bool is_reserved(const char *key) {
-  static const char *const FIELDS[] = {"defaults", "depends_on", "scope",         "abstract",
-                                       "config",   "saved",      "start_level",   "super",
-                                       "tick_interval",          "tick_when_paused"};
+  static const char *const FIELDS[] = {
+      "defaults", "depends_on",  "scope", "abstract",      "config",
+      "saved",    "start_level", "super", "tick_interval", "tick_when_paused"};
   for (size_t i = 0; i < COUNT_OF(FIELDS); i++) {
     if (!strcmp(key, FIELDS[i])) return true;
   }

@@ -122,7 +122,8 @@ static void sync_hooks(lua_State *L, Host *host, Class *cls, int record) {
   route_get_world(L, host, record, hooks >> GET_WORLD & 1);
   TickRule rule = read_tick_rule(L, record + 1);
   host->epoch++;
-  if (!host->reload || !cls->instances) class_set_hooks(&host->engine, cls, hooks, rule);
+  cls->awaits_sync = host->reload && cls->instances;
+  if (!cls->awaits_sync) class_set_hooks(&host->engine, cls, hooks, rule);
 }
 
 // ---- Refreshing ----

@@ -44,7 +44,7 @@ LoadedFile *push_file_entry(lua_State *L, Host *host, const char *path) {
 
 // A shebang's line break stays, so that line numbers hold.
 static const char *skip_preamble(const char *source, const char *end) {
-  if (end - source >= 3 && !memcmp(source, "\xEF\xBB\xBF", 3)) source += 3;
+  source += utf8_bom_length(source, (size_t)(end - source));
   if (source == end || *source != '#') return source;
   while (source < end && *source != '\n' && *source != '\r') source++;
   return source;
@@ -113,7 +113,7 @@ static bool push_current_value(lua_State *L, int entry) {
   return false;
 }
 
-static void remember(lua_State *L, int entry, const char *name) {
+void remember_module(lua_State *L, int entry, const char *name) {
   if (lua_isnil(L, -1)) {
     lua_pushboolean(L, true);
     lua_replace(L, -2);
@@ -143,7 +143,7 @@ static bool run_module(lua_State *L, Host *host, int entry, const char *path, co
   file->is_running = true;
   int status = run_chunk(L, host, 2);
   file->is_running = false;
-  if (status == LUA_OK) remember(L, entry, name);
+  if (status == LUA_OK) remember_module(L, entry, name);
   return status == LUA_OK;
 }
 

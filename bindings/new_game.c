@@ -2,9 +2,9 @@
 #include "bindings/project.h"
 #include "bindings/topics.h"
 
-static const char *const OPTIONS[] = {"class",   "managers",   "levels", "level", "root",
-                                      "only",    "replace",    "fps",    "seed",  "world_type",
-                                      "save_dir", "config",    "quiet",  NULL};
+static const char *const OPTIONS[] = {"class",    "managers", "levels", "level", "root",
+                                      "only",     "replace",  "fps",    "seed",  "world_type",
+                                      "save_dir", "config",   "quiet",  NULL};
 
 // Stack indices of the checked options. A list is empty, and anything else nil, when not given.
 typedef struct Plan {
@@ -15,12 +15,6 @@ typedef struct Plan {
   WorldType type;
   Game *game;
 } Plan;
-
-static void append_all(lua_State *L, int to) {
-  lua_Integer length = (lua_Integer)lua_rawlen(L, to);
-  for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++) lua_rawseti(L, to, ++length);
-  lua_pop(L, 2);
-}
 
 // The project's classes come first.
 static int push_classes(const Plan *plan, int project, const char *key, Kind kind) {

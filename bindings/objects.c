@@ -88,8 +88,9 @@ static int search_and_push(lua_State *L, bool asks_own_override) {
   Object *self = check_any_object(L, host, 1, KIND_OBJECT);
   World *world = NULL;
   lua_State *previous = host_enter(L, host);
-  bool searched = !self || (asks_own_override ? search_world(&host->engine, self, &world, NULL)
-                                              : search_inherited_world(&host->engine, self, &world));
+  bool searched =
+      !self || (asks_own_override ? search_world(&host->engine, self, &world, NULL)
+                                  : search_inherited_world(&host->engine, self, &world));
   Ref found = ref_to(world);
   host_leave(L, host, previous, searched);
   push_object(L, host, valid_object(found));

@@ -37,7 +37,8 @@ static int print_string(lua_State *L) {
   return 0;
 }
 
-// ---- Reading. A finalizer could print meanwhile, so both lists are read with the collector off. ----
+// ---- Reading. A finalizer could print meanwhile, so both lists are read with the collector off.
+// ----
 
 static int list_log(lua_State *L) {
   const Log *log = lua_touserdata(L, 1);

@@ -18,10 +18,6 @@ static const Role ROLES[] = {{"libraries", NULL, KIND_OBJECT},
                              {"managers", "managers", KIND_MANAGER},
                              {"game.lua", "class", KIND_GAME}};
 
-static void append(lua_State *L, int list) {
-  lua_rawseti(L, list, (lua_Integer)lua_rawlen(L, list) + 1);
-}
-
 typedef struct Found {
   const char *folder;
   NameList names;
@@ -57,8 +53,7 @@ void push_project_files(lua_State *L, Host *host, const char *root) {
   int files = lua_gettop(L);
   for (const Role *role = ROLES; role->kind != KIND_GAME; role++) {
     push_found_files(L, host, root, role->prefix, ".lua");
-    for (lua_Integer i = 1; lua_rawgeti(L, files + 1, i) != LUA_TNIL; i++) append(L, files);
-    lua_settop(L, files);
+    append_all(L, files);
   }
   if (file_info(push_joined_path(L, root, "game.lua")).kind != FILE_MISSING) {
     lua_pushliteral(L, "game.lua");
@@ -84,14 +79,15 @@ static bool push_required(lua_State *L, Host *host, const char *path, const char
 }
 
 // A message that does not name the file, as from a module that it requires, gets it in front.
-static void add_fault(lua_State *L, int project, const char *path) {
+void project_add_fault(lua_State *L, int project, const char *path) {
   const char *message = lua_tostring(L, -1);
   size_t length = strlen(path);
   if (strncmp(message, path, length) != 0 || message[length] != ':') {
     const char *tail = !strncmp(message, "...", 3) ? message + 3 : NULL;
     size_t kept = tail ? strcspn(tail, ":") : 0;
     bool is_shortened = kept && kept <= length && !strncmp(path + length - kept, tail, kept);
-    lua_pushfstring(L, is_shortened ? "%s%s" : "%s:1: %s", path, is_shortened ? tail + kept : message);
+    lua_pushfstring(L, is_shortened ? "%s%s" : "%s:1: %s", path,
+                    is_shortened ? tail + kept : message);
   }
   lua_getfield(L, project, "faults");
   lua_insert(L, -2);
@@ -131,7 +127,7 @@ void project_add_file(lua_State *L, Host *host, int project, const char *root, c
   const char *name = push_module_name(L, file);
   bool is_loaded = push_required(L, host, path, file, name) || push_module(L, host, path, name);
   if (!is_loaded || !check_value(L, host, role, path)) {
-    add_fault(L, project, path);
+    project_add_fault(L, project, path);
   } else if (role->key) {
     keep_class(L, host, project, role);
   }
@@ -166,19 +162,6 @@ void push_project(lua_State *L, Host *host, const char *root) {
     lua_pop(L, 1);
   }
   lua_settop(L, project);
-}
-
-const char *push_lines(lua_State *L, int list) {
-  list = lua_absindex(L, list);
-  luaL_Buffer lines;
-  luaL_buffinit(L, &lines);
-  for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(L, list); i++) {
-    if (i > 1) luaL_addchar(&lines, '\n');
-    lua_rawgeti(L, list, i);
-    luaL_addvalue(&lines);
-  }
-  luaL_pushresult(&lines);
-  return lua_tostring(L, -1);
 }
 
 void push_sound_project(lua_State *L, Host *host, const char *root) {

@@ -9,6 +9,7 @@ typedef struct LoadedFile {
   FileInfo loaded; // as the file was when it was last read
   FileInfo seen;   // as the watcher last found it
   bool is_running;
+  bool awaits_games; // it is new, and has not yet joined its project's games
 } LoadedFile;
 
 typedef enum FilePart {
@@ -26,6 +27,8 @@ int push_chunk(lua_State *L, Host *host, const char *path);
 int run_chunk(lua_State *L, Host *host, int count);
 // Pushes what the file returns, running it unless `require` has. On an error, pushes the message.
 bool push_module(lua_State *L, Host *host, const char *path, const char *name);
+// Makes the value on top of the stack the file's and the module's. A nil becomes true.
+void remember_module(lua_State *L, int entry, const char *name);
 // Lets `require` find modules in the folder, in place of the last project's or script's.
 void modules_use_folder(lua_State *L, Host *host, const char *folder, bool is_project);
 const char *push_joined_path(lua_State *L, const char *folder, const char *name);
@@ -45,5 +48,5 @@ void push_project_files(lua_State *L, Host *host, const char *root);
 // Loads one of those files into a project's table.
 void project_add_file(lua_State *L, Host *host, int project, const char *root, const char *file);
 int push_empty_project(lua_State *L);
-// Pushes the strings of the list at that index, with line breaks between them.
-const char *push_lines(lua_State *L, int list);
+// Adds the message on top of the stack as a fault of that file.
+void project_add_fault(lua_State *L, int project, const char *path);

@@ -1,5 +1,6 @@
 // Carries out the core's calls in Lua. A batch is drained inside one coroutine, at the cost of a
 // plain call each. When a callback waits, that coroutine becomes its task, and another goes on.
+#include "bindings/settings.h"
 #include "bindings/threads.h"
 #include "bindings/topics.h"
 
@@ -9,7 +10,8 @@ enum { CALL_SLOTS = 8 };
 
 static bool take_for_call(Host *host, Frame *frame, Thread *thread, int count) {
   if (thread_take(host, thread)) {
-    if (LIKELY(count < CALL_SLOTS) || lua_checkstack(thread->state, count + CALL_SLOTS)) return true;
+    if (LIKELY(count < CALL_SLOTS) || lua_checkstack(thread->state, count + CALL_SLOTS))
+      return true;
     thread_give(host, *thread);
   }
   call_fail(&host->engine, frame, OUT_OF_MEMORY, "");
@@ -34,7 +36,8 @@ static bool has_own_hook(Engine *engine, Object *object, Callback hook) {
   lua_State *shelf = engine_host(engine)->shelf;
   bool is_collectable = object->flags & OBJECT_COLLECTABLE;
   bool has = false;
-  if (lua_rawgeti(shelf, is_collectable ? TABLE_WATCHED : TABLE_CELLS, object->cell) == LUA_TTABLE) {
+  if (lua_rawgeti(shelf, is_collectable ? TABLE_WATCHED : TABLE_CELLS, object->cell) ==
+      LUA_TTABLE) {
     lua_pushvalue(shelf, FIRST_HOOK_NAME + (int)hook);
     has = lua_rawget(shelf, -2) == LUA_TFUNCTION;
   }
@@ -293,7 +296,7 @@ static bool check_settings(Engine *engine, Game *game) {
 }
 
 static int apply_settings(lua_State *L) {
-  settings_apply(L, host_of(L), lua_touserdata(L, 1));
+  settings_apply(L, host_of(L), lua_touserdata(L, 1), false);
   return 0;
 }
 

@@ -32,7 +32,8 @@ HOT_INLINE bool thread_take(Host *host, Thread *thread) {
 }
 
 HOT_INLINE void thread_give(Host *host, Thread thread) {
-  if (!ARRAY_PUSH(host->engine.memory, &host->idle_threads, thread)) cell_release(host, thread.cell);
+  if (!ARRAY_PUSH(host->engine.memory, &host->idle_threads, thread))
+    cell_release(host, thread.cell);
 }
 
 // Runs the thread until it returns, waits or fails. `results` gets how many values it left.

@@ -89,13 +89,10 @@ void timers_follow_reload(lua_State *L, Host *host) {
 }
 
 void open_timers(lua_State *L, Host *host) {
-  static const luaL_Reg METHODS[] = {{"clear", clear},
-                                     {"pause", pause_timer},
-                                     {"resume", resume},
-                                     {"restart", restart},
-                                     {"is_active", is_active},
-                                     {"get_remaining", get_remaining},
-                                     {NULL, NULL}};
+  static const luaL_Reg METHODS[] = {
+      {"clear", clear},     {"pause", pause_timer},   {"resume", resume},
+      {"restart", restart}, {"is_active", is_active}, {"get_remaining", get_remaining},
+      {NULL, NULL}};
   add_methods(L, host, KIND_OBJECT, (const luaL_Reg[]){{"set_timer", set_timer}, {NULL, NULL}});
   push_handle_methods(L, host, &TIMER, "Timer", METHODS);
   lua_pop(L, 1);

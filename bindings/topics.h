@@ -20,6 +20,7 @@ void open_timers(lua_State *L, Host *host);
 void open_output(lua_State *L, Host *host);
 void open_libraries(lua_State *L, Host *host);
 void open_settings(lua_State *L, Host *host);
+void open_storage(lua_State *L, Host *host);
 void open_saves(lua_State *L, Host *host);
 void open_reload(lua_State *L, Host *host);
 
@@ -86,11 +87,6 @@ int new_game(lua_State *L);
 // Declares the functions in the table at that index.
 void declare_library(lua_State *L, Host *host, const char *name, int functions);
 bool is_library(lua_State *L, Host *host, int index);
-
-// ---- Settings. Both raise for a fault. ----
-
-void settings_check(lua_State *L, Host *host, Game *game);
-void settings_apply(lua_State *L, Host *host, Manager *manager);
 
 // ---- C classes ----
 

@@ -179,14 +179,13 @@ static void add_engine(lua_State *L, Host *host) {
 void open_worlds(lua_State *L, Host *host) {
   static const luaL_Reg NODES[] = {
       {"open_level", open_level}, {"get_current_level_name", get_current_level_name}, {NULL, NULL}};
-  static const luaL_Reg CONTEXT_METHODS[] = {{"get_world_type", context_type},
-                                             {"get_world", context_world},
-                                             {"get_game_instance", context_game},
-                                             {"set_current_world", set_current_world},
-                                             {"destroy", destroy_context},
-                                             {NULL, NULL}};
+  static const luaL_Reg CONTEXT_METHODS[] = {
+      {"get_world_type", context_type},    {"get_world", context_world},
+      {"get_game_instance", context_game}, {"set_current_world", set_current_world},
+      {"destroy", destroy_context},        {NULL, NULL}};
   add_methods(L, host, KIND_OBJECT, NODES);
-  add_methods(L, host, KIND_WORLD, (const luaL_Reg[]){{"get_world_type", world_type}, {NULL, NULL}});
+  add_methods(L, host, KIND_WORLD,
+              (const luaL_Reg[]){{"get_world_type", world_type}, {NULL, NULL}});
   push_handle_methods(L, host, &CONTEXT, "WorldContext", CONTEXT_METHODS);
   lua_pop(L, 1);
   add_engine(L, host);

@@ -1,11 +1,12 @@
 pkg_check_modules(CHECK REQUIRED IMPORTED_TARGET check)
+find_package(Threads REQUIRED)
 find_program(BUSTED busted REQUIRED)
 find_program(LUA lua5.4 REQUIRED)
 
 add_library(test_settings INTERFACE)
 target_link_libraries(test_settings INTERFACE worldhost_flags worldhost_internal_headers m
                       Threads::Threads)
-target_include_directories(test_settings INTERFACE "${CMAKE_CURRENT_SOURCE_DIR}")
+target_include_directories(test_settings INTERFACE support)
 target_compile_definitions(test_settings INTERFACE WH_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_options(test_settings INTERFACE ${quick_link_flags})
 
@@ -23,8 +24,7 @@ target_link_libraries(lua_archive INTERFACE test_settings PkgConfig::WORLDHOST_F
 set_target_properties(core_archive store_archive lua_archive PROPERTIES LINKER_LANGUAGE C)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-add_library(test_support STATIC ${support_sources} ../src/base/compiler.h)
-set_target_properties(test_support PROPERTIES LINKER_LANGUAGE C)
+add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC test_settings PkgConfig::CHECK)
 target_include_directories(test_support SYSTEM PRIVATE ${WORLDHOST_LUA_INCLUDE_DIRS})
 

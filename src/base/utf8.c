@@ -37,3 +37,7 @@ bool looks_like_utf16(const char *bytes, size_t length) {
   if (length < 2) return false;
   return !memcmp(bytes, "\xff\xfe", 2) || !memcmp(bytes, "\xfe\xff", 2) || !bytes[0] != !bytes[1];
 }
+
+size_t utf8_bom_length(const char *bytes, size_t length) {
+  return length >= 3 && !memcmp(bytes, "\xEF\xBB\xBF", 3) ? 3 : 0;
+}

@@ -1,7 +1,7 @@
 # Compiler settings for the project's own code. None of them reaches a consumer.
 
 add_library(worldhost_flags INTERFACE)
-target_compile_definitions(worldhost_flags INTERFACE _XOPEN_SOURCE=700)
+target_compile_definitions(worldhost_flags INTERFACE _XOPEN_SOURCE=700 _DEFAULT_SOURCE)
 # Fused multiply-adds would make a seeded run differ between compilers and processors.
 target_compile_options(worldhost_flags INTERFACE
                        -ffp-contract=off -fno-plt -Wall -Wextra -Wpedantic -Wconversion -Wshadow

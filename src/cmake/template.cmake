@@ -19,6 +19,4 @@ worldhost_embed_folder(template TEMPLATE_FILES "${PROJECT_SOURCE_DIR}/scripts/te
 worldhost_embed_folder(definitions DEFINITION_FILES "${PROJECT_SOURCE_DIR}/bindings/definitions")
 file(CONFIGURE OUTPUT template_files.c @ONLY
      CONTENT "#include \"host/template.h\"\n@template@@definitions@")
-if(EXISTS "${PROJECT_SOURCE_DIR}/src/host/template.h")
 target_sources(worldhost_host_layer PRIVATE "${PROJECT_BINARY_DIR}/template_files.c")
-endif()

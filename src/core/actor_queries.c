@@ -79,6 +79,7 @@ static bool catch_up(Memory *memory, ClassIndex *index, World *world, const Clas
 
 static ClassIndex *current_index(Engine *engine, World *world, const Class *cls) {
   Map *indexes = &world->queries.class_indexes;
+  world->queries.count++;
   if (indexes->count > MAX_CLASS_INDEXES) free_class_indexes(engine->memory, indexes);
   MapEntry *entry = map_add(indexes, engine->memory, cls->serial);
   if (entry && !entry->pointer) {
@@ -213,6 +214,7 @@ static void sort_group(TagGroup *group, const Name *name, ActorList *actors) {
 const ActorList *actors_with_tag(Engine *engine, World *world, const char *tag) {
   ActorList *actors = &world->queries.tagged;
   actors->count = 0;
+  world->queries.count++;
   const Name *name = name_find(engine, tag);
   TagGroup *group = name ? find_group(&world->queries.tag_groups, name) : NULL;
   if (!group) return actors;

@@ -12,6 +12,7 @@ typedef struct ActorQueries {
   Map class_indexes; // by the class's serial
   HashSet tag_groups;
   ActorList tagged; // the latest answer for a tag
+  uint64_t count;   // of the queries so far
 } ActorQueries;
 
 // The lists belong to the world, and are good until its next query or its end.

@@ -10,6 +10,8 @@ static void inherit(Class *cls, Class *parent) {
   cls->hooks = parent->hooks;
   cls->tick = parent->tick;
   cls->native = parent->native;
+  cls->initial_data = parent->initial_data;
+  cls->initial_size = parent->initial_size;
   cls->data_size = parent->data_size;
   cls->release_data = parent->release_data;
 }

@@ -37,14 +37,14 @@ struct wh_class {
   char *file; // where it was declared; NULL for a C class
   int line;
 
-  // These three are inherited. Each instance gets `data_size` zeroed bytes.
-  const void *native;
-  size_t data_size;
+  // These are inherited. Each instance gets `data_size` bytes: the initial ones, then zeroes.
+  const void *native, *initial_data;
+  size_t data_size, initial_size;
   void (*release_data)(const Class *cls, void *data);
 
   // The runner's own.
   const void *address;
-  bool is_prepared, has_defaults, has_warned;
+  bool is_prepared, has_defaults, has_warned, awaits_sync, is_given_to_c;
   int field_hint;
   size_t made;
 

@@ -51,8 +51,9 @@ static void report_cycle(Resolver *resolver, const Path *path, size_t first) {
 }
 
 static void report_no_match(Resolver *resolver, size_t place, Dependency wanted, size_t found) {
-  text_format(fault_at(resolver, place), "%s depends on %s, but %s (there are: ",
-              entry_at(resolver, place)->cls->name->text, dependency_name(wanted),
+  text_format(fault_at(resolver, place),
+              "%s depends on %s, but %s (there are: ", entry_at(resolver, place)->cls->name->text,
+              dependency_name(wanted),
               found == ROSTER_NONE ? "that manager is missing" : "several managers extend it");
   roster_add_names(resolver->roster, resolver->faults);
   text_add(resolver->faults, ")\n");
@@ -142,6 +143,7 @@ bool roster_keep_only(Engine *engine, Roster *roster, const char *const *names, 
     text_add(faults, ")\n");
     resolver.is_sound = false;
   }
+  roster->is_narrowed = true;
   if (resolver.is_sound) roster_remove_unmarked(engine, roster);
   return resolver.is_sound;
 }

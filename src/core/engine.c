@@ -38,7 +38,8 @@ bool engine_open(Engine *engine, Memory *memory, const Runner *runner, void *run
                      .failure = empty,
                      .errors = empty,
                      .first_traceback = empty,
-                     .scratch = empty};
+                     .scratch = empty,
+                     .returned = empty};
   Link *lists[] = {&engine->cancelled_tasks, &engine->classes, &engine->context_list,
                    &engine->games, &engine->worlds};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_init(lists[i]);
@@ -74,6 +75,7 @@ void engine_close(Engine *engine) {
   text_free(&engine->errors);
   text_free(&engine->first_traceback);
   text_free(&engine->scratch);
+  text_free(&engine->returned);
 }
 
 // Each round takes the newest that is left, since a hook may make or end others.

@@ -66,7 +66,8 @@ struct wh_engine {
   Text errors, first_traceback; // of the outermost call
   size_t pending_errors;
   size_t reported_errors; // given to the error sink
-  int quit_code;          // the latest nonzero one of any game
+  size_t games_started;
+  int quit_code; // the latest nonzero one of any game
 
   Pool objects[KIND_COUNT], extras, contexts, timers, tasks, events, bindings;
   Class *builtin[KIND_COUNT];
@@ -78,6 +79,7 @@ struct wh_engine {
 
   Sinks sinks;
   Text scratch;   // for building one line; never held across a callback
+  Text returned;  // the string that the public API last gave out
   void *api;      // the public API's state
   Memory *memory; // outlives the engine
 };

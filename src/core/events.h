@@ -13,6 +13,8 @@ struct Binding {
   size_t place;
   Link link; // in the object's bindings
   HashNode node;
+  void (*function)(void); // these two are the runner's own
+  void *user;
 };
 
 typedef struct Listener {

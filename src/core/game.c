@@ -65,7 +65,8 @@ static bool check_plan(Engine *engine, Game *game) {
                   roster_check_stand_ins(&game->roster, &faults);
   if (!is_sound) engine_fail_with_lines(engine, &faults);
   text_free(&faults);
-  return is_sound && engine->runner->check_settings(engine, game);
+  return is_sound &&
+         (!engine->runner->check_settings || engine->runner->check_settings(engine, game));
 }
 
 static bool make_home(Engine *engine, Game *game, WorldType type, const char *world_name) {
@@ -109,6 +110,7 @@ bool game_start(Engine *engine, Game *game, WorldType type, const char *world_na
     return object_fail(engine, &game->object, " has already been initialized");
   }
   game->stage = GAME_STARTING;
+  engine->games_started++;
   list_append(&engine->games, &game->link);
   object_pin(engine, &game->object);
   object_hold(&game->object);

@@ -26,7 +26,7 @@ struct Game {
   Context *context;
   GameStage stage;
   bool quiet, wants_to_quit, has_stalled_timers;
-  bool is_busy; // in its start or in a frame
+  bool is_busy;     // in its start or in a frame
   bool init_failed; // an on_init, during the start
   uint64_t seed;
   Clock clock;

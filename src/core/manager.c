@@ -27,12 +27,13 @@ static void finish_init(Engine *engine, Manager *manager, Game *game, Outcome ou
              "on_init waits, so the managers that depend on this one see it half ready; wait in "
              "on_start or in a task instead");
   }
+  if (manager->owes_on_loaded) call_hook(engine, self, ON_LOADED, NULL);
 }
 
 bool manager_run_init(Engine *engine, Manager *manager, Game *game) {
   manager->game = ref_to(game);
   manager->stage = MANAGER_PREPARING;
-  if (!engine->runner->configure(engine, manager)) {
+  if (engine->runner->configure && !engine->runner->configure(engine, manager)) {
     manager->stage = MANAGER_FAILED;
     return false;
   }

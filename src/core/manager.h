@@ -19,6 +19,7 @@ struct Manager {
   ManagerStage stage;
   bool is_listed; // on a game's roster, not made by hand
   bool began_creation, ran_init, has_started, is_needed;
+  bool owes_on_loaded; // its fields were loaded before its turn came
   uint64_t barren_in_search;
   Manager *initializing_for; // the manager whose turn it interrupted
 };

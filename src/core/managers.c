@@ -174,7 +174,8 @@ bool managers_initialize(Engine *engine, Game *game, bool world_scoped, bool str
   for (size_t step = 0; is_sound && step < list.count * 2; step++) {
     Ref ref = list.items[step % list.count];
     Manager *manager = (Manager *)valid_object(ref);
-    if (!manager || (step < list.count ? create(engine, manager) : bring_up(engine, game, manager))) {
+    if (!manager ||
+        (step < list.count ? create(engine, manager) : bring_up(engine, game, manager))) {
       is_sound = !strict || !game->init_failed || engine_fail(engine, "an on_init failed");
     } else if (strict) {
       is_sound = false;

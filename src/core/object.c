@@ -53,7 +53,10 @@ static bool take_name(Engine *engine, Object *object, const char *name) {
 
 static bool add_data(Engine *engine, Object *object) {
   Extra *extra = object_extra(engine, object);
-  return extra && (extra->data = memory_alloc_zeroed(engine->memory, object->cls->data_size));
+  const Class *cls = object->cls;
+  if (!extra || !(extra->data = memory_alloc_zeroed(engine->memory, cls->data_size))) return false;
+  if (cls->initial_data) memcpy(extra->data, cls->initial_data, cls->initial_size);
+  return true;
 }
 
 static bool open_kind(Engine *engine, Object *object) {

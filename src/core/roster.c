@@ -138,7 +138,7 @@ static bool report_clash(const Class *cls, const Class *other, Text *faults) {
 }
 
 static bool prepare(Engine *engine, Class *cls, Text *faults) {
-  if (engine->runner->prepare_class(engine, cls)) return true;
+  if (!engine->runner->prepare_class || engine->runner->prepare_class(engine, cls)) return true;
   text_format(faults, "%s\n", text_string(&engine->failure));
   return false;
 }

@@ -23,7 +23,8 @@ typedef struct Roster {
   ARRAY_OF(RosterEntry) entries;
   Map index[2]; // by scope
   ARRAY_OF(RosterEntry) stand_ins;
-  size_t checked; // entries before this one are resolved
+  bool is_narrowed; // by roster_keep_only
+  size_t checked;   // entries before this one are resolved
 } Roster;
 
 typedef ARRAY_OF(size_t) IndexList;

@@ -25,7 +25,7 @@ typedef struct Runner {
   void (*release)(Engine *engine, Cell cell);
   void (*forget_listener)(Engine *engine, Event *event, uint32_t slot);
 
-  // Brings a manager class's scope and dependencies up to date.
+  // These three may be NULL. The first brings a manager class's scope and dependencies up to date.
   bool (*prepare_class)(Engine *engine, Class *cls);
   bool (*check_settings)(Engine *engine, Game *game);
   bool (*configure)(Engine *engine, Manager *manager);

@@ -92,7 +92,8 @@ static bool ask_manager(Search *search, Manager *manager) {
   }
   if (manager->barren_in_search == search->id) return true;
   if (engine->search_depth == MAX_OWNER_CHAIN) {
-    return engine_fail(engine, "owners chain more than %d deep, which is the limit, or form a cycle",
+    return engine_fail(engine,
+                       "owners chain more than %d deep, which is the limit, or form a cycle",
                        MAX_OWNER_CHAIN);
   }
   explain(search, self, " is a manager, so it asks its owner: ", owner);

@@ -47,9 +47,9 @@ typedef enum Callback {
   CALL_TIMER = HOOK_COUNT,
   CALL_EVENT,
   CALL_TASK,
-  CALL_CLOSE, // the <close> variables of a cancelled wait
+  CALL_CLOSE,  // the <close> variables of a cancelled wait
   CALL_TRAVEL, // only in the report of a travel that failed
-  CALL_FILE,  // a file's top level; its frame has no object
+  CALL_FILE,   // a file's top level; its frame has no object
 } Callback;
 
 typedef enum EndReason { END_NONE, END_DESTROYED, END_LEVEL_TRANSITION, END_QUIT } EndReason;

@@ -3,8 +3,9 @@
 #include "core/game.h"
 #include "core/teardown.h"
 
-const char *const WORLD_TYPE_NAMES[] = {"none",         "game",     "editor",   "pie", "editor_preview",
-                                        "game_preview", "game_rpc", "inactive", NULL};
+const char *const WORLD_TYPE_NAMES[] = {"none",     "game",           "editor",
+                                        "pie",      "editor_preview", "game_preview",
+                                        "game_rpc", "inactive",       NULL};
 
 void world_open(Engine *engine, World *world) {
   list_init(&world->actors);

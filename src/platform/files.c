@@ -63,7 +63,7 @@ int file_real_path(const char *path, Text *resolved) {
   return resolved->failed ? ENOMEM : 0;
 }
 
-static int add_name(Memory *memory, NameList *names, const char *name) {
+int name_list_add(Memory *memory, NameList *names, const char *name) {
   char *copy = memory_copy_string(memory, name);
   if (copy && ARRAY_PUSH(memory, names, copy)) return 0;
   memory_free_string(memory, copy);
@@ -74,12 +74,12 @@ static int compare_names(const void *a, const void *b) {
   return strcmp(*(char *const *)a, *(char *const *)b);
 }
 
-static void sort_names(NameList *names) {
+void name_list_sort(NameList *names) {
   if (names->count) qsort(names->items, names->count, sizeof(char *), compare_names);
 }
 
-static bool is_hidden_or_backup(const char *name) {
-  return strchr(".#~", name[0]) || name[strlen(name) - 1] == '~';
+static bool is_backup(const char *name) {
+  return strchr("#~", name[0]) || name[strlen(name) - 1] == '~';
 }
 
 int folder_list(Memory *memory, const char *path, NameList *names) {
@@ -87,10 +87,10 @@ int folder_list(Memory *memory, const char *path, NameList *names) {
   if (!folder) return errno;
   int error = 0;
   for (struct dirent *entry = NULL; !error && (entry = readdir(folder));) {
-    if (!is_hidden_or_backup(entry->d_name)) error = add_name(memory, names, entry->d_name);
+    if (entry->d_name[0] != '.') error = name_list_add(memory, names, entry->d_name);
   }
   closedir(folder);
-  sort_names(names);
+  name_list_sort(names);
   return error;
 }
 
@@ -118,6 +118,7 @@ static int search_folder(Search *search, const char *path, FileInfo info) {
   Text child = {.memory = search->memory};
   int error = folder_list(search->memory, path, &names);
   for (size_t i = 0; !error && i < names.count; i++) {
+    if (is_backup(names.items[i])) continue;
     text_clear(&child);
     text_format(&child, "%s/%s", path, names.items[i]);
     error = child.failed ? ENOMEM : search_path(search, text_string(&child));
@@ -132,7 +133,7 @@ static int search_path(Search *search, const char *path) {
   FileInfo info = file_info(path);
   if (info.kind == FILE_FOLDER) return search_folder(search, path, info);
   if (info.kind == FILE_OTHER || !has_suffix(path, search->suffix)) return 0;
-  return add_name(search->memory, search->found, path + search->prefix_length);
+  return name_list_add(search->memory, search->found, path + search->prefix_length);
 }
 
 int folder_find(Memory *memory, const char *folder, const char *suffix, NameList *paths) {
@@ -141,7 +142,7 @@ int folder_find(Memory *memory, const char *folder, const char *suffix, NameList
   Search search = {memory, suffix, strlen(folder) + 1, {0}, paths};
   int error = search_folder(&search, folder, info);
   map_free(&search.seen_folders, memory);
-  sort_names(paths);
+  name_list_sort(paths);
   return error;
 }
 

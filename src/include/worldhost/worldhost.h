@@ -88,6 +88,11 @@ WH_API const char *wh_error(const wh_engine *engine);
 // Sets wh_error and returns false: `return wh_fail(call->engine, "no such door");`
 WH_API WH_PRINTF(2) bool wh_fail(wh_engine *engine, const char *format, ...);
 
+// The text that is written when there is no sink, with its line break and with control characters
+// escaped. A sink may call these two.
+WH_API const char *wh_format_line(wh_engine *engine, const wh_log_line *line);
+WH_API const char *wh_format_fault(wh_engine *engine, const wh_fault *fault);
+
 typedef struct wh_engine_status {
   int quit_code;      // the latest nonzero one of any game
   size_t errors;      // how many have gone to the error sink

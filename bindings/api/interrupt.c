@@ -3,7 +3,7 @@
 //
 // Frame.stopped holds the age at which the call was stopped. Each call starts at age 0, so a mark
 // that came just as a call ended does not count against the next one in the batch.
-#include "bindings/interrupt.h"
+#include "bindings/api/interrupt.h"
 
 #include "bindings/topics.h"
 

@@ -1,5 +1,5 @@
 // The functions of the coroutine library that run Lua code, with the running thread on record.
-#include "bindings/interrupt.h"
+#include "bindings/api/interrupt.h"
 
 #include <lualib.h>
 

@@ -1,0 +1,44 @@
+// wh_observe: the core's observer in the public API's terms.
+#include "api/api.h"
+
+static const char *observed_name(Callback callback) {
+  if (callback == CALL_EVENT) return "event";
+  return callback == CALL_CLOSE ? "close" : callback_name(callback);
+}
+
+static void begin_call(void *user, const Frame *frame) {
+  Engine *engine = user;
+  const wh_observer *observer = api_of(engine)->observer;
+  if (!observer->begin_call) return;
+  wh_observed_call call = {frame->object->cls->name->text, observed_name(frame->callback), NULL};
+  if (observer->wants_names) {
+    text_clear(&engine->scratch);
+    object_add_name(frame->object, &engine->scratch);
+    call.object = text_string(&engine->scratch);
+  }
+  observer->begin_call(observer->user, &call);
+}
+
+static void end_call(void *user, const Frame *frame) {
+  const wh_observer *observer = api_of(user)->observer;
+  if (observer->end_call && frame->object) observer->end_call(observer->user);
+}
+
+static void begin_frame(void *user, Game *game) {
+  const wh_observer *observer = api_of(user)->observer;
+  if (observer->begin_frame) observer->begin_frame(observer->user, handle_of(game));
+}
+
+static void end_frame(void *user, Game *game) {
+  const wh_observer *observer = api_of(user)->observer;
+  if (observer->end_frame) observer->end_frame(observer->user, handle_of(game));
+}
+
+bool wh_observe(wh_engine *engine, const wh_observer *observer) {
+  if (engine->entries) return engine_fail(engine, "cannot change the observer inside a callback");
+  Api *api = api_of(engine);
+  api->observer = observer;
+  api->relay = (Observer){begin_call, end_call, begin_frame, end_frame, engine};
+  engine->observer = observer ? &api->relay : NULL;
+  return true;
+}
