@@ -92,6 +92,10 @@ if(WORLDHOST_COMMAND)
   target_link_options(worldhost PRIVATE "LINKER:-E")
 endif()
 
+if(WORLDHOST_INSTALL)
+  include(src/cmake/install.cmake)
+endif()
+
 if(WORLDHOST_TESTS)
   enable_testing()
   add_subdirectory(tests)
