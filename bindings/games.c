@@ -68,7 +68,7 @@ static int initialize_as(lua_State *L, WorldType type) {
   const char *name = type == WORLD_GAME && lua_isnoneornil(L, 2) ? NULL : check_text(L, 2);
   if (game->stage == GAME_NEW) {
     game->seed = host->default_seed;
-    if (host->default_fps) game->clock.fps = host->default_fps;
+    if (host->default_fps > 0) game->clock.fps = host->default_fps;
   }
   lua_State *previous = host_enter(L, host);
   host_leave(L, host, previous, start_game(host, game, type, name));

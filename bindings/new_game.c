@@ -98,7 +98,7 @@ static void set_numbers(lua_State *L, const Plan *plan) {
     game->seed = (uint64_t)lua_tointegerx(L, -1, &is_whole);
     if (!is_whole) raise_error(L, "the option seed must be a whole number");
   }
-  if (host->default_fps) game->clock.fps = host->default_fps;
+  if (host->default_fps > 0) game->clock.fps = host->default_fps;
   if (push_option(L, plan->options, "fps", LUA_TNUMBER) &&
       !game_set_fps(&host->engine, game, lua_tonumber(L, -1))) {
     raise_failure(L, host);

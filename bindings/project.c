@@ -73,7 +73,8 @@ static bool push_required(lua_State *L, Host *host, const char *path, const char
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
   if (lua_getfield(L, -1, name) != LUA_TTABLE) return false;
   const Class *cls = to_class(L, host, -1);
-  size_t length = cls && cls->file ? strlen(cls->file) : 0;
+  if (!cls || !cls->file) return true;
+  size_t length = strlen(cls->file);
   bool is_namesake = length >= strlen(file) && !strcmp(cls->file + length - strlen(file), file);
   return !is_namesake || is_same_file(file_info(cls->file), file_info(path));
 }

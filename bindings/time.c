@@ -94,7 +94,8 @@ static int random_number(lua_State *L) {
   do {
     offset = draw(L, host, self, seed) & mask;
   } while (offset > span);
-  lua_pushinteger(L, (lua_Integer)((uint64_t)low + offset));
+  uint64_t drawn = (uint64_t)low + offset;
+  lua_pushinteger(L, (lua_Integer)drawn);
   return 1;
 }
 

@@ -32,7 +32,7 @@ typedef struct PoolCursor {
 // Visits each record in use. The body may take and give records.
 #define POOL_EACH(Type, record, pool)                                                              \
   for (PoolCursor record##_at = {(pool)->first, 0}; record##_at.chunk;)                            \
-    for (Type * (record) = NULL; ((record) = pool_next((pool), &record##_at));)
+    for (__typeof__(Type) *(record) = NULL; ((record) = pool_next((pool), &record##_at));)
 
 void *pool_take_fresh(Pool *pool, Memory *memory);
 void *pool_next(const Pool *pool, PoolCursor *cursor);

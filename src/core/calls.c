@@ -11,8 +11,8 @@ bool frame_refuse(Engine *engine) {
   if (engine->abandoning) return false;
   engine->abandoning = true;
   for (Frame *frame = engine->frame; frame; frame = frame->parent) frame->attention = true;
-  if (engine->pending_errors && engine->reported_nesting) return false;
   Frame *frame = engine->frame;
+  if (!frame || (engine->pending_errors && engine->reported_nesting)) return false;
   Text message = {.memory = engine->memory};
   if (frame->object) class_add_location(frame->object->cls, &message);
   text_add(&message, text_string(&engine->failure));

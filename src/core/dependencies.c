@@ -32,7 +32,7 @@ static Text *fault_at(Resolver *resolver, size_t place) {
 
 // Adds a word for each entry of the path from `first` on, oldest first.
 static void add_path(const Resolver *resolver, const Path *path, size_t first, bool as_files) {
-  if (path->place != first) add_path(resolver, path->parent, first, as_files);
+  if (path->place != first && path->parent) add_path(resolver, path->parent, first, as_files);
   const Class *cls = entry_at(resolver, path->place)->cls;
   if (!as_files) {
     text_format(resolver->faults, "%s -> ", cls->name->text);

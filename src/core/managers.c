@@ -167,22 +167,24 @@ static bool list_entries(Engine *engine, const Game *game, bool world_scoped, Re
   return true;
 }
 
+static bool run_stage(Engine *engine, Game *game, const RefList *list, bool creates, bool strict) {
+  for (size_t i = 0; i < list->count; i++) {
+    Manager *manager = (Manager *)valid_object(list->items[i]);
+    if (manager && !(creates ? create(engine, manager) : bring_up(engine, game, manager))) {
+      if (strict) return false;
+      give_up_on(engine, list->items[i]);
+    }
+    if (strict && game->init_failed) return engine_fail(engine, "an on_init failed");
+  }
+  return true;
+}
+
 // Every on_create comes before the first on_init, so that a fault in one starts nothing.
 bool managers_initialize(Engine *engine, Game *game, bool world_scoped, bool strict) {
   RefList list = {0};
-  bool is_sound = list_entries(engine, game, world_scoped, &list);
-  for (size_t step = 0; is_sound && step < list.count * 2; step++) {
-    Ref ref = list.items[step % list.count];
-    Manager *manager = (Manager *)valid_object(ref);
-    if (!manager ||
-        (step < list.count ? create(engine, manager) : bring_up(engine, game, manager))) {
-      is_sound = !strict || !game->init_failed || engine_fail(engine, "an on_init failed");
-    } else if (strict) {
-      is_sound = false;
-    } else {
-      give_up_on(engine, ref);
-    }
-  }
+  bool is_sound = list_entries(engine, game, world_scoped, &list) &&
+                  run_stage(engine, game, &list, true, strict) &&
+                  run_stage(engine, game, &list, false, strict);
   ARRAY_FREE(engine->memory, &list);
   return is_sound;
 }

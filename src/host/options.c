@@ -128,7 +128,7 @@ static const char *read_names(char *text, Memory *memory, WordList *names) {
 static const char *read_assignment(const char *text, Memory *memory, WordList *set) {
   size_t section = strcspn(text, ".=");
   bool is_sound =
-      section && text[section] == '.' && strchr(text + section, '=') > text + section + 1;
+      section && text[section] == '.' && strcspn(text + section, "=") > 1 && strchr(text, '=');
   return is_sound && ARRAY_PUSH(memory, set, text) ? NULL : "Class.key=value";
 }
 

@@ -28,8 +28,8 @@ typedef struct Output {
 
 void output_open(Output *output, Memory *memory, bool is_json, bool is_fast);
 // The engine's two sinks.
-void output_log(void *output, const wh_log_line *line);
-void output_fault(void *output, const wh_fault *fault);
+void output_log(void *user, const wh_log_line *line);
+void output_fault(void *user, const wh_fault *fault);
 // A line of the command's own on standard error. The text may be a user's.
 void output_remark(Output *output, bool is_error, const char *first, const char *second);
 // Writes a user's text, made harmless, and a line break.

@@ -4,21 +4,18 @@
 --   after_each(shell.clean_up)
 --   local folder = shell.scratch { ["managers/a.lua"] = "return ..." }
 --   local result = shell.worldhost({ "--fast", folder })  --> { status, stdout, stderr }
-local shell = {}
+local files = require "files"
+
+local shell = { quote = files.quote, read = files.read, write = files.write, scratch = files.scratch }
 
 -- A program that hangs fails its spec with status 137 instead of stopping the suite.
 local PATIENCE_SECONDS = 120
 
-local scratch_folders = {}
 local processes = {}
 
 shell.command = os.getenv "WORLDHOST"
 shell.source_dir = os.getenv "WORLDHOST_SOURCE_DIR"
 shell.build_dir = os.getenv "WORLDHOST_BUILD_DIR"
-
-function shell.quote(word)
-  return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
-end
 
 function shell.join(words)
   local quoted = {}
@@ -26,36 +23,10 @@ function shell.join(words)
   return table.concat(quoted, " ")
 end
 
--- The file's bytes, or nil when it cannot be opened.
-function shell.read(path)
-  local file <close> = io.open(path, "rb")
-  return file and file:read "a"
-end
-
--- Makes the missing folders too.
-function shell.write(path, contents)
-  local file = io.open(path, "wb")
-  if not file then
-    assert(os.execute("mkdir -p " .. shell.quote(path:match "^(.*)/")))
-    file = assert(io.open(path, "wb"))
-  end
-  assert(file:write(contents))
-  assert(file:close())
-end
-
 function shell.lines(text)
   local lines = {}
   for line in text:gmatch "[^\n]+" do lines[#lines + 1] = line end
   return lines
-end
-
--- A new folder, until clean_up. `files` maps relative paths to contents.
-function shell.scratch(files)
-  local pipe <close> = assert(io.popen "mktemp -d")
-  local folder = assert(pipe:read "l")
-  scratch_folders[#scratch_folders + 1] = folder
-  for path, contents in pairs(files or {}) do shell.write(folder .. "/" .. path, contents) end
-  return folder
 end
 
 local function environment_words(variables)
@@ -159,11 +130,8 @@ function shell.clean_up()
     if not process.result then process:signal "KILL" end
     process:finish()
   end
-  if #scratch_folders > 0 then
-    local folders = shell.join(scratch_folders)
-    assert(os.execute(("chmod -R u+rwX %s && rm -rf %s"):format(folders, folders)))
-  end
-  processes, scratch_folders = {}, {}
+  processes = {}
+  files.clean_up()
 end
 
 return shell

@@ -32,7 +32,9 @@ static SDL_Color color_of(wh_value value) {
 static bool read_pixels(const View *view, wh_object actor, const char *field, int *pixels) {
   wh_value value;
   if (!wh_get(view->engine, actor, field, &value)) return false;
-  *pixels = value.type == WH_INTEGER ? (int)value.integer : value.type == WH_NUMBER ? (int)value.number : 0;
+  *pixels = value.type == WH_INTEGER  ? (int)value.integer
+            : value.type == WH_NUMBER ? (int)value.number
+                                      : 0;
   return value.type == WH_INTEGER || value.type == WH_NUMBER;
 }
 
@@ -52,7 +54,8 @@ static void draw_messages(const View *view, SDL_Surface *screen) {
   wh_message messages[MAX_LINES];
   size_t count = wh_screen_messages(view->engine, view->game, messages, MAX_LINES);
   for (size_t i = 0; i < count && i < MAX_LINES; i++) {
-    SDL_Surface *text = TTF_RenderUTF8_Blended(view->font, messages[i].text, color_of(messages[i].color));
+    SDL_Surface *text =
+        TTF_RenderUTF8_Blended(view->font, messages[i].text, color_of(messages[i].color));
     SDL_Rect place = {MARGIN, MARGIN + (int)i * TTF_FontLineSkip(view->font), 0, 0};
     if (text) SDL_BlitSurface(text, NULL, screen, &place);
     SDL_FreeSurface(text);
@@ -77,7 +80,8 @@ static void handle_input(const View *view) {
     if (event.type != SDL_KEYDOWN) continue;
     wh_value key = wh_string(SDL_GetKeyName(event.key.keysym.sym));
     wh_object input = wh_get_manager(view->engine, view->game, "Input");
-    if (!wh_start_task(view->engine, input, "on_key", &key, 1)) SDL_Log("%s", wh_error(view->engine));
+    if (!wh_start_task(view->engine, input, "on_key", &key, 1))
+      SDL_Log("%s", wh_error(view->engine));
   }
 }
 
@@ -98,7 +102,8 @@ static bool open_view(View *view, const char *project, const char *font) {
   if (!view->window) return false;
   view->engine = wh_open(NULL);
   if (!view->engine) return !SDL_OutOfMemory();
-  if (wh_load(view->engine, project, NULL) != WH_LOADED) return !SDL_SetError("%s", wh_error(view->engine));
+  if (wh_load(view->engine, project, NULL) != WH_LOADED)
+    return !SDL_SetError("%s", wh_error(view->engine));
   wh_games(view->engine, &view->game, 1);
   return true;
 }
