@@ -111,9 +111,16 @@ lua_Integer check_list(lua_State *L, int index, const char *what) {
   return count;
 }
 
+// A test runner's spy is a table that can be called.
+static bool has_call_metamethod(lua_State *L) {
+  if (luaL_getmetafield(L, -1, "__call") == LUA_TNIL) return false;
+  lua_pop(L, 1);
+  return true;
+}
+
 void resolve_method(lua_State *L, int object) {
   lua_pushvalue(L, -1);
-  if (lua_gettable(L, object) != LUA_TFUNCTION) {
+  if (lua_gettable(L, object) != LUA_TFUNCTION && !has_call_metamethod(L)) {
     const char *name = lua_tostring(L, -2);
     raise_error(L, "%s has no method '%s'", push_object_name(L, host_of(L), object), name);
   }

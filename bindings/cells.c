@@ -5,22 +5,21 @@
 #include "bindings/topics.h"
 
 // The free list has room for every cell, so releasing one cannot fail.
-static Cell hold_top(lua_State *L, Host *host) {
-  bool is_new = !host->free_cells.count;
-  Cell cell = is_new ? host->last_cell + 1 : host->free_cells.items[host->free_cells.count - 1];
-  if (is_new && (!cell || !ARRAY_RESERVE(host->engine.memory, &host->free_cells, cell))) {
-    raise_memory(L);
-  }
-  if (is_new) {
-    host_push(L, host, TABLE_CELLS);
-    lua_insert(L, -2);
-    lua_rawseti(L, -2, cell);
-    lua_pop(L, 1);
-    return host->last_cell = cell;
-  }
+static void add_free_cell(lua_State *L, Host *host) {
+  Cell cell = host->last_cell + 1;
+  if (!cell || !ARRAY_RESERVE(host->engine.memory, &host->free_cells, cell)) raise_memory(L);
+  host_push(L, host, TABLE_CELLS);
+  lua_pushboolean(L, false);
+  lua_rawseti(L, -2, cell);
+  lua_pop(L, 1);
+  host->free_cells.items[host->free_cells.count++] = host->last_cell = cell;
+}
+
+HOT_INLINE Cell hold_top(lua_State *L, Host *host) {
+  if (UNLIKELY(!host->free_cells.count)) add_free_cell(L, host);
+  Cell cell = host->free_cells.items[--host->free_cells.count];
   lua_xmove(L, host->shelf, 1);
   lua_rawseti(host->shelf, TABLE_CELLS, cell);
-  host->free_cells.count--;
   return cell;
 }
 

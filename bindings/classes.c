@@ -30,7 +30,7 @@ Class *to_class(lua_State *L, Host *host, int index) {
   const MapEntry *entry = identity_of(L, host, index);
   if ((entry->number & IDENTITY_TAGS) != IDENTITY_CLASS) return NULL;
   Class *cls = (Class *)(void *)((char *)entry->pointer - IDENTITY_CLASS);
-  if (cls->pins) return cls;
+  if (cls->pins || (cls->instances && cls->kind >= KIND_ACTOR)) return cls; // these keep it alive
   bool is_alive = lua_rawgeti(host->shelf, TABLE_WATCHED, cls->cell) != LUA_TNIL;
   lua_pop(host->shelf, 1);
   return is_alive ? cls : NULL;
@@ -157,11 +157,13 @@ static int push_record(lua_State *L, Host *host, const Class *parent, const char
   host_expect_collections(L, host);
   lua_createtable(L, CLASS_PART_COUNT, 4);
   int record = lua_gettop(L);
+  lua_createtable(L, 0, USUAL_MEMBERS);
+  lua_pushvalue(L, -1);
+  lua_setfield(L, record, "__index"); // first, so that no other key comes before it in a collision
+  lua_rawseti(L, record, CLASS_MEMBERS);
   add_class_table(L, host, record);
   lua_newtable(L);
   lua_rawseti(L, record, CLASS_DECLARED);
-  lua_createtable(L, 0, USUAL_MEMBERS);
-  lua_rawseti(L, record, CLASS_MEMBERS);
   lua_newtable(L);
   host_push(L, host, META_WEAK_KEYS);
   lua_setmetatable(L, -2);

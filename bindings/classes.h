@@ -13,6 +13,7 @@ typedef enum ClassPart {
   CLASS_DECLARED,  // set of the keys that the top level of its file assigned
   CLASS_DEFAULTS,  // the ancestors' `defaults` tables, eldest first
   CLASS_NEEDS,     // keeps the classes in depends_on alive
+  CLASS_LISTENING, // the metatable of instances that are bound by a method's name
   CLASS_HOOKS,     // the first of the hooks, in the order of Callback
   CLASS_PART_COUNT = CLASS_HOOKS + HOOK_COUNT - 1
 } ClassPart;
@@ -53,6 +54,9 @@ void class_assign(lua_State *L, Host *host, Class *cls, int key, int value);
 void class_refresh_member(lua_State *L, Host *host, Class *cls, int key);
 // The same for every member, after raw changes to CLASS_OWN.
 void class_refresh(lua_State *L, Host *host, Class *cls);
+// Sets OBJECT_SHADOWS on the instance at that index if it has a field under the name at `name`, now
+// or whenever it gets one that hides a method. Until then a broadcast need not look at its fields.
+void notice_shadowing(lua_State *L, Host *host, int instance, int name);
 // The built-in hooks, which count as no hook.
 int hook_no_op(lua_State *L);
 int inherited_get_world(lua_State *L);

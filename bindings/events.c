@@ -101,6 +101,7 @@ static int bind(lua_State *L) {
   check_handle(L, 1, &EVENT);
   check_object(L, host, 2, KIND_OBJECT);
   check_callable(L, 3, 2);
+  if (lua_type(L, 3) == LUA_TSTRING) notice_shadowing(L, host, 2, 3);
   follow_callable(L, host);
   bind_listener(L, host, 1, 2, 3, key_of(L, 3));
   return 0;

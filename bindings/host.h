@@ -66,7 +66,7 @@ typedef struct Host {
   lua_State *caller; // the thread that called into the core, else the main one
   lua_State *shelf;  // an idle thread whose stack holds the Shelved values
   lua_State *main_thread;
-  uint64_t epoch; // grows when any class's hooks change
+  uint64_t epoch; // grows when any class changes
   ARRAY_OF(Cell) free_cells;
   Cell last_cell;
   ARRAY_OF(Watch) watches;

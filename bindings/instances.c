@@ -43,34 +43,29 @@ void push_instance(lua_State *L, Host *host, Class *cls, int fields, const char 
   }
 }
 
-HOT_INLINE MapEntry *reserve_identity(lua_State *L, Host *host) {
-  MapEntry *identity =
-      map_add(&host->identities, host->engine.memory, (uintptr_t)lua_topointer(L, -1));
+HOT_INLINE MapEntry *reserve_identity(lua_State *L, Host *host, const void *address) {
+  MapEntry *identity = map_add(&host->identities, host->engine.memory, (uintptr_t)address);
   if (!identity) raise_memory(L);
   return identity;
 }
 
-static bool make_collectable(lua_State *L, Host *host, Object *object) {
-  Extra *extra = object_extra(&host->engine, object);
-  if (!extra) return false;
-  extra->address = lua_topointer(L, -1);
-  object->flags |= OBJECT_COLLECTABLE;
-  return true;
-}
-
 Object *adopt_instance(lua_State *L, Host *host, Class *cls, Object *outer, const char *name,
                        bool collectable) {
-  MapEntry *identity = reserve_identity(L, host);
+  const void *address = lua_topointer(L, -1);
+  MapEntry *identity = reserve_identity(L, host, address);
   Cell cell = collectable ? cell_hold_weakly(L, host, -1) : cell_hold(L, host, -1);
   Object *object = object_new(&host->engine, cls, outer, name);
-  if (UNLIKELY(!object || (collectable && !make_collectable(L, host, object)))) {
+  if (UNLIKELY(!object || (collectable && !object_extra(&host->engine, object)))) {
     if (object) object_discard(&host->engine, object);
     cell_release_weak(host, cell);
     raise_failure(L, host);
   }
   object->cell = cell;
+  object->address = address;
   identity->pointer = object;
-  if (collectable) host_watch(host, WATCH_OBJECT, cell, ref_to(object));
+  if (!collectable) return object;
+  object->flags |= OBJECT_COLLECTABLE;
+  host_watch(host, WATCH_OBJECT, cell, ref_to(object));
   return object;
 }
 
@@ -123,7 +118,8 @@ static int attach(lua_State *L) {
   World *world = search_without_overrides(&host->engine, object);
   push_instance(L, host, object->cls, attachment->fields ? 2 : 0,
                 object->flags & OBJECT_NAMED ? object->name : NULL, world ? world->game : NULL);
-  MapEntry *identity = reserve_identity(L, host);
+  object->address = lua_topointer(L, -1);
+  MapEntry *identity = reserve_identity(L, host, object->address);
   object->cell = cell_hold(L, host, -1);
   identity->pointer = object;
   return 0;
@@ -165,27 +161,25 @@ static void keep_game_record(Host *host, Game *game) {
 }
 
 static void detach_side_tables(Host *host, Object *object) {
-  if (object->flags & OBJECT_TIED) untie(host->shelf);
-  if (object->kind == KIND_GAME) keep_game_record(host, (Game *)object);
-  if (object->cls->data_size) native_detach(host, object);
+  if (cell_push(host->shelf, host, object->cell) == LUA_TTABLE) {
+    if (object->flags & OBJECT_TIED) untie(host->shelf);
+    if (object->kind == KIND_GAME) keep_game_record(host, (Game *)object);
+    if (object->cls->data_size) native_detach(host, object);
+  }
+  lua_pop(host->shelf, 1);
 }
 
 void instance_detach(Engine *engine, Object *object) {
   Host *host = engine_host(engine);
-  lua_State *shelf = host->shelf;
-  bool is_collectable = object->flags & OBJECT_COLLECTABLE;
-  int type = lua_rawgeti(shelf, is_collectable ? TABLE_WATCHED : TABLE_CELLS, object->cell);
-  const void *address = is_collectable ? object->extra->address : lua_topointer(shelf, -1);
-  MapEntry *identity = map_probe(&host->identities, (uintptr_t)address);
+  MapEntry *identity = map_probe(&host->identities, (uintptr_t)object->address);
   if (identity->pointer == object) identity->number = object->number << 2 | IDENTITY_DEAD;
-  if (type == LUA_TTABLE && (object->extra || object->flags & OBJECT_TIED)) {
+  if (object->flags & OBJECT_TIED || object->kind == KIND_GAME || object->cls->data_size) {
     detach_side_tables(host, object);
   }
-  lua_pop(shelf, 1);
   if (object->kind == KIND_GAME && ((Game *)object)->options) {
     cell_release(host, ((Game *)object)->options);
   }
-  if (is_collectable) {
+  if (object->flags & OBJECT_COLLECTABLE) {
     cell_release_weak(host, object->cell);
   } else {
     cell_release(host, object->cell);

@@ -54,6 +54,12 @@ static void store_member(lua_State *L, int record, int members, int key) {
     lua_pushvalue(L, key);
     lua_pushvalue(L, -2);
     lua_rawset(L, record);
+    if (lua_rawgeti(L, record, CLASS_LISTENING) == LUA_TTABLE) {
+      lua_pushvalue(L, key);
+      lua_pushvalue(L, -3);
+      lua_rawset(L, -3);
+    }
+    lua_pop(L, 1);
   }
   lua_pushvalue(L, key);
   lua_insert(L, -2);
@@ -138,6 +144,7 @@ static void refresh_one(lua_State *L, Host *host, Class *cls, int record, int ke
   bool is_hook = !strncmp(text, "on_", 3);
   if (lua_isfunction(L, -1) || !strcmp(text, "defaults")) cls->is_prepared = false;
   if (is_hook) cls->has_warned = false;
+  host->epoch++;
   store_member(L, record, record + 1, key);
   lua_settop(L, record + 1);
   if (is_hook || !strncmp(text, "tick_", 5) || !strcmp(text, "get_world")) {
@@ -164,8 +171,6 @@ static void refresh_all(lua_State *L, Host *host, Class *cls, int record) {
   lua_setfield(L, members, "abstract");
   lua_rawgeti(L, record, CLASS_OWN);
   store_all(L, record);
-  lua_pushvalue(L, members);
-  lua_setfield(L, record, "__index");
   if (cls->native) native_extend_record(L, host, cls, record);
   cls->is_prepared = cls->has_warned = false;
   sync_hooks(L, host, cls, record);
@@ -207,4 +212,47 @@ void class_assign(lua_State *L, Host *host, Class *cls, int key, int value) {
   lua_rawset(L, -3);
   lua_pop(L, 1);
   class_refresh_member(L, host, cls, key);
+}
+
+// ---- Fields that hide methods ----
+
+// Its further upvalue is the class's members.
+static int add_listener_field(lua_State *L) {
+  lua_settop(L, 3);
+  if (!lua_istable(L, 1)) raise_self(L, "an object");
+  lua_pushvalue(L, 2);
+  if (lua_rawget(L, EXTRA_UPVALUE(1)) != LUA_TNIL || lua_isfunction(L, 3)) {
+    Object *object = to_object(L, host_of(L), 1);
+    if (object) object->flags |= OBJECT_SHADOWS;
+  }
+  lua_pop(L, 1);
+  lua_rawset(L, 1);
+  return 0;
+}
+
+static void push_listening_metatable(lua_State *L, Host *host, int record) {
+  if (lua_rawgeti(L, record, CLASS_LISTENING) != LUA_TNIL) return;
+  lua_newtable(L);
+  copy_fields(L, record, lua_gettop(L));
+  lua_rawgeti(L, record, CLASS_MEMBERS);
+  push_function(L, host, "field", add_listener_field, 1);
+  lua_setfield(L, -2, "__newindex");
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, record, CLASS_LISTENING);
+}
+
+void notice_shadowing(lua_State *L, Host *host, int instance, int name) {
+  int top = lua_gettop(L);
+  Object *object = to_object(L, host, instance);
+  lua_pushvalue(L, name);
+  if (lua_rawget(L, instance) != LUA_TNIL || object->cls->native) {
+    object->flags |= OBJECT_SHADOWS;
+  } else if (!(object->flags & OBJECT_LISTENS)) {
+    Ref ref = ref_to(object);
+    push_class_record(L, host, object->cls);
+    push_listening_metatable(L, host, top + 2);
+    lua_setmetatable(L, instance);
+    if (ref_get(ref)) object->flags |= OBJECT_LISTENS;
+  }
+  lua_settop(L, top);
 }

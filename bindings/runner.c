@@ -8,7 +8,7 @@ enum { CALL_SLOTS = 8 };
 
 // ---- Single calls ----
 
-static bool take_for_call(Host *host, Frame *frame, Thread *thread, int count) {
+HOT_INLINE bool take_for_call(Host *host, Frame *frame, Thread *thread, int count) {
   if (thread_take(host, thread)) {
     if (LIKELY(count < CALL_SLOTS) || lua_checkstack(thread->state, count + CALL_SLOTS))
       return true;
@@ -175,13 +175,30 @@ static void resolve_named_callable(lua_State *L) {
   lua_replace(L, -3);
 }
 
+// This loop is bound by cache misses, so the function or coroutine that comes soon is fetched ahead.
+// A coroutine's stack and call frames have no public address, but the built-in allocator put them
+// right after it. A wrong guess only wastes the fetch.
+HOT_INLINE void prefetch_callback(const DueList *due) {
+  enum { DISTANCE = 4, FRAMES_OFFSET = 960 };
+  const Alarm *alarm = due_ahead(due, DISTANCE);
+  if (!alarm) return;
+  if (alarm->kind == ALARM_TIMER) {
+    __builtin_prefetch(alarm->memory_hint);
+    return;
+  }
+  prefetch_around((uintptr_t)alarm->memory_hint, 1, 5);
+  prefetch_around((uintptr_t)alarm->memory_hint + FRAMES_OFFSET, 0, 1);
+}
+
 static int drain_timers(lua_State *L) {
   enum { CELLS = 1 };
   Host *host = host_of(L);
   const Batch *batch = take_batch(L, host);
   Frame *frame = batch->frame;
   lua_pushvalue(L, CELLS_UPVALUE);
-  for (Firing firing; timers_next(&host->engine, frame, batch->cursor, &firing);) {
+  Game *game = batch->cursor;
+  for (Firing firing; timers_next(&host->engine, frame, game, &firing);) {
+    prefetch_callback(&game->clock.due);
     if (firing.task) {
       resume_task(host, frame, 0);
     } else {
@@ -214,27 +231,48 @@ static void wake_waiter(lua_State *L, Host *host, Frame *frame, int count) {
   close_task(&host->engine, frame, frame->task);
 }
 
+// Puts the listener's function in the slot on top of the stack, above the table of listeners.
+static void fetch_function(lua_State *L, const Listener *listener, int listeners) {
+  lua_settop(L, listeners);
+  if (lua_rawgeti(L, listeners, listener_callable_key(listener->slot)) != LUA_TSTRING) return;
+  lua_rawgeti(L, listeners, listener_object_key(listener->slot));
+  resolve_named_callable(L);
+  lua_pop(L, 1);
+}
+
+// Listeners in a row often share their function, which is then fetched once.
 static int drain_event(lua_State *L) {
   Host *host = host_of(L);
   const Batch *batch = take_batch(L, host);
   Frame *frame = batch->frame;
   EventCursor *cursor = batch->cursor;
-  int most = batch->arguments ? batch->arguments->count + 2 : 0;
-  if (most > CALL_SLOTS) luaL_checkstack(L, most * 2 + CALL_SLOTS, "too many arguments");
+  int most = batch->arguments->count + 2;
+  if (most > CALL_SLOTS / 2) luaL_checkstack(L, most * 2 + CALL_SLOTS, "too many arguments");
   int count = push_arguments(L, host, batch->arguments);
   if (cell_push(L, host, cursor->event->cell) != LUA_TUSERDATA) return 0;
-  lua_getiuservalue(L, -1, 1);
+  if (lua_getiuservalue(L, -1, 1) != LUA_TTABLE) return 0;
   int listeners = count + 2;
-  for (Listener *listener = NULL; event_next(&host->engine, frame, cursor, &listener);) {
-    if (LIKELY(listener)) {
-      int type = lua_rawgeti(L, listeners, listener_callable_key(listener->slot));
-      lua_rawgeti(L, listeners, listener_object_key(listener->slot));
-      if (type == LUA_TSTRING) resolve_named_callable(L);
-      for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
-      lua_callk(L, count + 1, 0, 0, after_wait);
-    } else {
+  const Class *cls = NULL;
+  uint64_t key = 0;
+  uint64_t epoch = 0;
+  for (Listener *found = NULL; event_next(&host->engine, frame, cursor, &found);) {
+    if (UNLIKELY(!found)) {
       wake_waiter(L, host, frame, count);
+      call_end(&host->engine, frame);
+      continue;
     }
+    Listener listener = *found;
+    bool shadows = listener.object->flags & OBJECT_SHADOWS;
+    if (UNLIKELY(listener.key != key || listener.object->cls != cls || epoch != host->epoch || shadows)) {
+      cls = shadows ? NULL : listener.object->cls;
+      key = listener.key;
+      epoch = host->epoch;
+      fetch_function(L, &listener, listeners);
+    }
+    lua_pushvalue(L, listeners + 1);
+    lua_rawgeti(L, listeners, listener_object_key(listener.slot));
+    for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
+    lua_callk(L, count + 1, 0, 0, after_wait);
     call_end(&host->engine, frame);
   }
   return 0;

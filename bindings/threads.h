@@ -54,7 +54,7 @@ HOT_INLINE void thread_settle(Host *host, Frame *frame, Thread thread, int statu
     if (results) lua_settop(thread.state, 0);
     thread_give(host, thread);
   } else if (LIKELY(status == LUA_YIELD && frame->task && frame->task->is_waiting)) {
-    frame->task->thread = thread.state;
+    frame->task->alarm.memory_hint = frame->task->thread = thread.state;
     frame->task->cell = thread.cell;
   } else {
     thread_fail(host, frame, thread, status);

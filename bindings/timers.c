@@ -39,6 +39,8 @@ static int set_timer(lua_State *L) {
   if (!timer_set(&host->engine, &value->handle, self, game, seconds, options, callable)) {
     raise_failure(L, host);
   }
+  Timer *timer = ref_get(value->handle.timer);
+  if (timer) timer->alarm.memory_hint = lua_topointer(L, 3);
   return 1;
 }
 

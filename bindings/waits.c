@@ -6,7 +6,12 @@ typedef enum WaitKind { WAIT_DELAY, WAIT_FOR, WAIT_UNTIL } WaitKind;
 // wait_for and wait_until keep this many values, so what a broadcast adds can be counted.
 enum { KEPT_VALUES = 3 };
 
-static int resumed(lua_State *L, int status, lua_KContext kind);
+static int resumed(lua_State *L, int status, lua_KContext context);
+
+// The context is the host's address, with the kind in its low bits.
+HOT_INLINE int yield_as(lua_State *L, const Host *host, WaitKind kind) {
+  return lua_yieldk(L, 0, (lua_KContext)host | kind, resumed);
+}
 
 static bool can_wait_in(Callback callback) {
   const unsigned refused = 1U << ON_CREATE | 1U << ON_SHUTDOWN | 1U << ON_END_PLAY |
@@ -40,7 +45,7 @@ HOT_INLINE Frame *check_can_wait(lua_State *L, Host *host) {
 
 HOT_INLINE int suspend(lua_State *L, Host *host, const Wait *wait, WaitKind kind) {
   if (!task_wait(&host->engine, check_can_wait(L, host), wait)) raise_failure(L, host);
-  return lua_yieldk(L, 0, kind, resumed);
+  return yield_as(L, host, kind);
 }
 
 static int delay(lua_State *L) {
@@ -89,7 +94,7 @@ static int poll(lua_State *L, Host *host) {
     wait.waiter = frame->object;
     if (!task_wait(&host->engine, frame, &wait)) raise_failure(L, host);
     frame->task->is_cancelled = true;
-    return lua_yieldk(L, 0, WAIT_UNTIL, resumed);
+    return yield_as(L, host, WAIT_UNTIL);
   }
   wait.clock = &check_game(L, host, &wait.waiter)->clock;
   if (wait.clock->game.now < lua_tointeger(L, 3)) return suspend(L, host, &wait, WAIT_UNTIL);
@@ -129,14 +134,15 @@ static int drop_error_handler(lua_State *L, Host *host) {
   return stay_suspended(L, lua_pcallk(L, 0, 0, 0, 0, stay_suspended), 0);
 }
 
-static int resumed(lua_State *L, int status, lua_KContext kind) {
+static int resumed(lua_State *L, int status, lua_KContext context) {
   (void)status;
-  Host *host = host_of(L);
+  WaitKind kind = (WaitKind)(context & 3);
+  Host *host = (Host *)(context - kind); // NOLINT(performance-no-int-to-ptr)
   const Frame *frame = host->engine.frame;
   if (UNLIKELY(!frame || frame->thread != L || !frame->task)) {
     if (host->is_closing_task) return drop_error_handler(L, host);
     lua_settop(L, KEPT_VALUES); // a script resumed the coroutine itself, which ends no wait
-    return lua_yieldk(L, 0, kind, resumed);
+    return yield_as(L, host, kind);
   }
   if (UNLIKELY(host->is_closing_task)) return drop_error_handler(L, host);
   if (kind == WAIT_DELAY) return 0;

@@ -7,6 +7,8 @@
 
 #include <stdint.h>
 
+enum { SPARSE_MAP_ENTRIES = 1 << 15 };
+
 typedef struct MapEntry {
   uint64_t key;
   union {
@@ -42,7 +44,9 @@ static inline MapEntry *map_find(const Map *map, uint64_t key) {
 static inline MapEntry *map_add(Map *map, Memory *memory, uint64_t key) {
   MapEntry *entry = map_find(map, key);
   if (entry) return entry;
-  if (map->count * 5 >= map->mask * 4 && !map_grow(map, memory)) return NULL;
+  // A sparse map seldom collides, which matters while it is small enough to be in the cache.
+  size_t limit = map->mask < SPARSE_MAP_ENTRIES ? map->mask / 4 : map->mask / 5 * 4;
+  if (map->count >= limit && !map_grow(map, memory)) return NULL;
   entry = map_probe(map, key);
   entry->key = key;
   map->count++;

@@ -34,7 +34,7 @@ void *memory_alloc_zeroed(Memory *memory, size_t size);
 void memory_free(Memory *memory, void *block, size_t size);
 
 // memory_resize as a lua_Alloc, whose old size is a type tag when the block is NULL.
-void *memory_resize_tagged(void *memory, void *block, size_t old_size, size_t new_size);
+void *memory_resize_tagged(void *user, void *block, size_t old_size, size_t new_size);
 
 char *memory_copy_string(Memory *memory, const char *string);
 void memory_free_string(Memory *memory, char *string);

@@ -1,19 +1,24 @@
 #include "base/small_blocks.h"
 
+#include "platform/pages.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-enum { PAGE_BYTES = 64 << 10 };
+// A heap that has outgrown its first pages takes huge ones, which spare the processor's TLB.
+enum { FIRST_PAGE_BYTES = 64 << 10, FIRST_PAGES = 32 };
 
 static void *carve(SmallBlocks *blocks, size_t size) {
   size = (size + SMALL_BLOCK_STEP - 1) / SMALL_BLOCK_STEP * SMALL_BLOCK_STEP;
   if (!blocks->pages || (size_t)(blocks->page_end - blocks->unused) < size) {
-    FreeBlock *page = malloc(PAGE_BYTES);
+    size_t bytes = blocks->page_count < FIRST_PAGES ? FIRST_PAGE_BYTES : HUGE_PAGE_BYTES;
+    FreeBlock *page = bytes == HUGE_PAGE_BYTES ? huge_page_alloc() : malloc(bytes);
     if (!page) return NULL;
     page->next = blocks->pages;
     blocks->pages = page;
     blocks->unused = (char *)(page + 1);
-    blocks->page_end = (char *)page + PAGE_BYTES;
+    blocks->page_end = (char *)page + bytes;
+    blocks->page_count++;
   }
   blocks->unused += size;
   return blocks->unused - size;

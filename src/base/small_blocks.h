@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum { SMALL_BLOCK_STEP = 8, SMALL_BLOCK_SIZES = 32 };
+// A coroutine's first stack is a small block too, so it lies beside the rest of the coroutine.
+enum { SMALL_BLOCK_STEP = 8, SMALL_BLOCK_SIZES = 96 };
 
 // Sanitizer builds set this to 0, so that each block is checked on its own.
 #ifndef LARGEST_SMALL_BLOCK
@@ -22,6 +23,7 @@ typedef struct SmallBlocks {
   FreeBlock *free[SMALL_BLOCK_SIZES];
   FreeBlock *pages;
   char *unused, *page_end;
+  size_t page_count;
 } SmallBlocks;
 
 void *small_blocks_resize_slowly(SmallBlocks *blocks, void *block, size_t old_size,

@@ -6,6 +6,10 @@ target_compile_definitions(worldhost_flags INTERFACE _XOPEN_SOURCE=700 _DEFAULT_
 target_compile_options(worldhost_flags INTERFACE
                        -ffp-contract=off -fno-plt -Wall -Wextra -Wpedantic -Wconversion -Wshadow
                        $<$<BOOL:${WORLDHOST_WERROR}>:-Werror>)
+# GCC would zero each small struct with `rep stos`, whose start-up costs more than a whole callback.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  target_compile_options(worldhost_flags INTERFACE -mstringop-strategy=libcall)
+endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_EXTENSIONS OFF)
 
@@ -27,7 +31,7 @@ set(lto_link_flags "")
 set(quick_link_flags "")
 if(WORLDHOST_LTO AND CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_BUILD_TYPE STREQUAL "Release"
    AND NOT WORLDHOST_SANITIZE)
-  set(lto_compile_flags -flto -ffat-lto-objects)
-  set(lto_link_flags -flto=auto -ffp-contract=off)
+  set(lto_compile_flags -flto -ffat-lto-objects -fno-semantic-interposition)
+  set(lto_link_flags -flto=auto -ffp-contract=off -fno-semantic-interposition)
   set(quick_link_flags -fno-lto)
 endif()

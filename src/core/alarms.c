@@ -61,6 +61,18 @@ static int64_t start_of_next_used_slot(const AlarmQueue *queue) {
   return earliest;
 }
 
+// Appends the alarm if it is due, and else puts it back.
+HOT_INLINE void sift(AlarmQueue *queue, Link *link, uint64_t order_limit, Due *items, size_t *count) {
+  Alarm *alarm = CONTAINER_OF(link, Alarm, link);
+  if (alarm->deadline <= queue->now && alarm->order < order_limit) {
+    alarm->is_queued = false;
+    items[(*count)++] = (Due){alarm->deadline, alarm->order, alarm};
+  } else {
+    alarms_place(queue, alarm);
+  }
+}
+
+// The list is walked from both ends at once, which halves the wait for its cache misses.
 void alarms_collect_slowly(AlarmQueue *queue, int64_t now, uint64_t order_limit, DueList *list) {
   Link reached;
   list_init(&reached);
@@ -68,15 +80,17 @@ void alarms_collect_slowly(AlarmQueue *queue, int64_t now, uint64_t order_limit,
   queue->now = now;
   queue->wake = start_of_next_used_slot(queue);
   size_t count = list->count;
-  LIST_EACH (link, &reached) {
-    Alarm *alarm = CONTAINER_OF(link, Alarm, link);
-    if (alarm->deadline <= now && alarm->order < order_limit) {
-      alarm->is_queued = false;
-      list->items[count++] = (Due){alarm->deadline, alarm->order, alarm};
-    } else {
-      alarms_place(queue, alarm);
-    }
+  size_t from_back = 0;
+  for (Link *front = reached.next, *back = reached.previous; front != &reached;) {
+    Link *after = front->next;
+    Link *before = back->previous;
+    sift(queue, front, order_limit, list->items, &count);
+    if (front != back) sift(queue, back, order_limit, list->scratch, &from_back);
+    if (front == back || after == back) break;
+    front = after;
+    back = before;
   }
+  while (from_back) list->items[count++] = list->scratch[--from_back];
   queue->count -= count - list->count;
   list->count = count;
 }

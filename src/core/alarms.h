@@ -12,6 +12,7 @@ typedef struct Alarm {
   Link link;
   int64_t deadline;
   uint64_t order; // breaks ties; unique and nonzero while the alarm is set
+  const void *memory_hint; // the runner's own: what it will touch first
   uint8_t kind;
   bool is_queued;
 } Alarm;
@@ -130,15 +131,20 @@ HOT_INLINE bool due_is_before(const Due *a, const Due *b) {
   return a->key < b->key || (a->key == b->key && a->order < b->order);
 }
 
+// An alarm that is listed that far ahead, or NULL. It may have been cancelled.
+HOT_INLINE const Alarm *due_ahead(const DueList *list, size_t distance) {
+  return list->next + distance < list->count ? list->items[list->next + distance].alarm : NULL;
+}
+
 // Skips alarms that were cancelled or set anew. The end of a pass leaves the list empty.
 HOT_INLINE bool due_next(DueList *list, Due *out) {
-  enum { LOOKAHEAD = 8 };
+  enum { LOOKAHEAD = 10 };
   do {
     size_t left = list->count - list->next;
     if (UNLIKELY(list->late) && (!left || due_is_before(list->scratch, list->items + list->next))) {
       *out = due_take_late(list);
     } else if (LIKELY(left)) {
-      if (left > LOOKAHEAD) __builtin_prefetch(list->items[list->next + LOOKAHEAD].alarm);
+      if (left > LOOKAHEAD) prefetch_around((uintptr_t)due_ahead(list, LOOKAHEAD), 0, 1);
       *out = list->items[list->next++];
     } else {
       due_clear(list);

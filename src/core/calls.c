@@ -3,23 +3,22 @@
 #include "core/timers.h"
 
 // The whole nest is abandoned, however many ways it branches, and it counts as one error.
-bool frame_refuse(Engine *engine) {
+void frame_refuse(Engine *engine) {
   engine_fail(engine,
               "callbacks are nested more than %d deep, which is the limit; does an event, a spawn "
               "or a task lead back to itself?",
               MAX_NESTING);
-  if (engine->abandoning) return false;
+  if (engine->abandoning) return;
   engine->abandoning = true;
   for (Frame *frame = engine->frame; frame; frame = frame->parent) frame->attention = true;
   Frame *frame = engine->frame;
-  if (!frame || (engine->pending_errors && engine->reported_nesting)) return false;
+  if (!frame || (engine->pending_errors && engine->reported_nesting)) return;
   Text message = {.memory = engine->memory};
   if (frame->object) class_add_location(frame->object->cls, &message);
   text_add(&message, text_string(&engine->failure));
   engine_report_call(engine, frame->object, frame->callback, text_string(&message), "");
   text_free(&message);
   engine->reported_nesting = true;
-  return false;
 }
 
 static void stall(Engine *engine, Frame *frame) {

@@ -23,14 +23,17 @@ struct Frame {
   int depth;
 };
 
-COLD bool frame_refuse(Engine *engine);
+COLD void frame_refuse(Engine *engine);
 void call_end_slowly(Engine *engine, Frame *frame);
 
 // False if callbacks are nested too deep. The error has been reported, and there is nothing to pop.
 HOT_INLINE bool frame_push(Engine *engine, Frame *frame, Callback callback) {
   Frame *parent = engine->frame;
   int depth = parent ? parent->depth + 1 : 1;
-  if (UNLIKELY(depth > MAX_NESTING || engine->abandoning)) return frame_refuse(engine);
+  if (UNLIKELY(depth > MAX_NESTING || engine->abandoning)) {
+ frame_refuse(engine);
+ return false;
+}
   *frame = (Frame){.callback = callback, .parent = parent, .depth = depth};
   atomic_signal_fence(memory_order_release);
   engine->frame = frame;

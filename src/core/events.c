@@ -94,7 +94,7 @@ Binding *event_bind(Engine *engine, Event *event, Object *object, uint64_t key) 
     return NULL;
   }
   binding->key = key;
-  append(event, (Listener){.object = object, .binding = binding, .slot = event_next_slot(event)});
+  append(event, (Listener){.object = object, .binding = binding, .key = key, .slot = event_next_slot(event)});
   if (event->free_slots.count) event->free_slots.count--;
   event->count++;
   return binding;
@@ -127,7 +127,7 @@ void binding_end(Engine *engine, Binding *binding) {
 
 void binding_set_key(Engine *engine, Binding *binding, uint64_t key) {
   hash_set_remove(&engine->binding_index, &binding->node);
-  binding->key = key;
+  binding->key = binding->event->listeners.items[binding->place].key = key;
   hash_set_add(&engine->binding_index, engine->memory, &binding->node,
                hash_of(binding->event, binding->object, key));
 }

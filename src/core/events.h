@@ -20,6 +20,7 @@ struct Binding {
 typedef struct Listener {
   Object *object; // NULL for a gap or a wait
   Binding *binding;
+  uint64_t key; // the binding's
   uint32_t slot;
 } Listener;
 

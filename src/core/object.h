@@ -19,7 +19,9 @@ enum ObjectFlag {
   OBJECT_TICK_STALLED = 1 << 5,
   OBJECT_CREATED = 1 << 6, // on_create has returned
   OBJECT_SEALED = 1 << 7,  // its children are ending, and it takes no more
-  OBJECT_TIED = 1 << 8,    // the runner's own
+  OBJECT_TIED = 1 << 8,    // these three are the runner's own
+  OBJECT_LISTENS = 1 << 9,
+  OBJECT_SHADOWS = 1 << 10,
 };
 
 typedef enum WorkKind { WORK_TIMER, WORK_TASK, WORK_WAIT } WorkKind;
@@ -39,7 +41,6 @@ typedef struct Extra {
   Ref destroyed_event;
   void *data;
   size_t pins;
-  const void *address; // the runner's own
   uint64_t random_state;
   bool has_random_state;
   int64_t tick_elapsed;
@@ -61,6 +62,7 @@ struct Object {
   uint64_t began;      // a serial: when it began play or finished on_init, or 0
   uint32_t tick_index; // 1 + its place in the tick list, or 0
   uint32_t holds;
+  const void *address; // the runner's own
 };
 
 // Makes a record with no value yet, and runs nothing. `name` may be NULL. The caller gives it a

@@ -42,8 +42,8 @@ static bool add_tick(Engine *engine, TickList *list, Object *object) {
       (Tick){.object = object, .cls = object->cls, .rank = rank, .cell = object->cell};
   list->sorted += in_order;
   object->tick_index = (uint32_t)list->ticks.count;
-  if (object->extra) object->extra->tick_elapsed = 0;
   object_pin(engine, object);
+  if (object->extra) object->extra->tick_elapsed = 0;
   return true;
 }
 

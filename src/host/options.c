@@ -207,7 +207,7 @@ int options_parse(Options *options, Memory *memory, int argc, char **argv) {
     if (option == '?')
       return refuse("unknown option, or a value that it does not take: ", argv[at]);
     if (option == ':') return refuse(argv[at], " needs a value");
-    if (option == 'h' || option >= SHOW_HELP) {
+    if (option >= SHOW_HELP) {
       (void)fputs(option == SHOW_VERSION ? "worldhost " WH_VERSION "\n" : HELP, stdout);
       options->action = ACTION_NONE;
       return 0;
