@@ -175,9 +175,9 @@ static void resolve_named_callable(lua_State *L) {
   lua_replace(L, -3);
 }
 
-// This loop is bound by cache misses, so the function or coroutine that comes soon is fetched ahead.
-// A coroutine's stack and call frames have no public address, but the built-in allocator put them
-// right after it. A wrong guess only wastes the fetch.
+// This loop is bound by cache misses, so the function or coroutine that comes soon is fetched
+// ahead. A coroutine's stack and call frames have no public address, but the built-in allocator put
+// them right after it. A wrong guess only wastes the fetch.
 HOT_INLINE void prefetch_callback(const DueList *due) {
   enum { DISTANCE = 4, FRAMES_OFFSET = 960 };
   const Alarm *alarm = due_ahead(due, DISTANCE);
@@ -263,7 +263,8 @@ static int drain_event(lua_State *L) {
     }
     Listener listener = *found;
     bool shadows = listener.object->flags & OBJECT_SHADOWS;
-    if (UNLIKELY(listener.key != key || listener.object->cls != cls || epoch != host->epoch || shadows)) {
+    if (UNLIKELY(listener.key != key || listener.object->cls != cls || epoch != host->epoch ||
+                 shadows)) {
       cls = shadows ? NULL : listener.object->cls;
       key = listener.key;
       epoch = host->epoch;

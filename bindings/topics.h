@@ -37,7 +37,8 @@ bool is_event(lua_State *L, int index);
 void push_new_event(lua_State *L, Host *host);
 // The core's side of the event at that index, made on first use. Runs no finalizer but then.
 Event *check_event(lua_State *L, Host *host, int index);
-// Binds the object and the callable at those indices to the event at `index`. `key` tells the object's callables apart.
+// Binds the object and the callable at those indices to the event at `index`. `key` tells the
+// object's callables apart.
 void bind_listener(lua_State *L, Host *host, int index, int object, int callable, uint64_t key);
 void event_forget_listener(Engine *engine, Event *event, uint32_t slot);
 

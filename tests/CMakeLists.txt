@@ -42,8 +42,9 @@ set(test_environment
 if(WORLDHOST_SANITIZE MATCHES "address" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
   execute_process(COMMAND ${CMAKE_C_COMPILER} -print-file-name=libasan.so
                   OUTPUT_VARIABLE asan_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
-  file(GENERATE OUTPUT bin/lua5.4 FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE
-       CONTENT "#!/bin/sh\nexec ld.so --preload '${asan_runtime}' '${LUA}' \"$@\"\n")
+  set(wrapper "${CMAKE_CURRENT_BINARY_DIR}/bin/lua5.4")
+  file(WRITE "${wrapper}" "#!/bin/sh\nexec ld.so --preload '${asan_runtime}' '${LUA}' \"$@\"\n")
+  file(CHMOD "${wrapper}" PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endif()
 
 function(add_project_test name)

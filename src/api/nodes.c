@@ -85,7 +85,8 @@ size_t wh_actors(wh_engine *engine, wh_object self, wh_class *cls, wh_object *ac
     return 0;
   const ActorList *found = actors_of_class(engine, node.world, cls);
   size_t count = found ? found->count : 0;
-  for (size_t i = 0; found && i < count && i < capacity; i++) actors[i] = handle_of(found->items[i].record);
+  for (size_t i = 0; found && i < count && i < capacity; i++)
+    actors[i] = handle_of(found->items[i].record);
   end_node(&node, true);
   return count;
 }

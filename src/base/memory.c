@@ -34,16 +34,19 @@ HOT_INLINE void *resize(Memory *memory, void *block, size_t old_size, size_t new
   return result;
 }
 
-__attribute__((noinline)) void *memory_resize(Memory *memory, void *block, size_t old_size, size_t new_size) {
+__attribute__((noinline)) void *memory_resize(Memory *memory, void *block, size_t old_size,
+                                              size_t new_size) {
   return resize(memory, block, old_size, new_size);
 }
 
 // Most of Lua's calls take or give a small block, which needs no call and no saved register.
 void *memory_resize_tagged(void *user, void *block, size_t old_size, size_t new_size) {
   Memory *memory = user;
-  if (UNLIKELY(memory->allocate)) return memory_resize(memory, block, block ? old_size : 0, new_size);
+  if (UNLIKELY(memory->allocate))
+    return memory_resize(memory, block, block ? old_size : 0, new_size);
   if (block) {
-    if (new_size || !is_small_block(old_size)) return memory_resize(memory, block, old_size, new_size);
+    if (new_size || !is_small_block(old_size))
+      return memory_resize(memory, block, old_size, new_size);
     return resize(memory, block, old_size, 0);
   }
   if (!is_small_block(new_size) || !*small_blocks_list(&memory->small, new_size)) {

@@ -62,7 +62,8 @@ static int64_t start_of_next_used_slot(const AlarmQueue *queue) {
 }
 
 // Appends the alarm if it is due, and else puts it back.
-HOT_INLINE void sift(AlarmQueue *queue, Link *link, uint64_t order_limit, Due *items, size_t *count) {
+HOT_INLINE void sift(AlarmQueue *queue, Link *link, uint64_t order_limit, Due *items,
+                     size_t *count) {
   Alarm *alarm = CONTAINER_OF(link, Alarm, link);
   if (alarm->deadline <= queue->now && alarm->order < order_limit) {
     alarm->is_queued = false;

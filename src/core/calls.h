@@ -31,9 +31,9 @@ HOT_INLINE bool frame_push(Engine *engine, Frame *frame, Callback callback) {
   Frame *parent = engine->frame;
   int depth = parent ? parent->depth + 1 : 1;
   if (UNLIKELY(depth > MAX_NESTING || engine->abandoning)) {
- frame_refuse(engine);
- return false;
-}
+    frame_refuse(engine);
+    return false;
+  }
   *frame = (Frame){.callback = callback, .parent = parent, .depth = depth};
   atomic_signal_fence(memory_order_release);
   engine->frame = frame;

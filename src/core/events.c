@@ -94,7 +94,9 @@ Binding *event_bind(Engine *engine, Event *event, Object *object, uint64_t key) 
     return NULL;
   }
   binding->key = key;
-  append(event, (Listener){.object = object, .binding = binding, .key = key, .slot = event_next_slot(event)});
+  append(
+      event,
+      (Listener){.object = object, .binding = binding, .key = key, .slot = event_next_slot(event)});
   if (event->free_slots.count) event->free_slots.count--;
   event->count++;
   return binding;

@@ -1,0 +1,16 @@
+# Under `./dev fuzz`, libFuzzer drives the first two. Otherwise mutate.c does, from a fixed seed.
+foreach(name saves settings)
+  add_executable(fuzz_${name} ${name}.c)
+  target_link_libraries(fuzz_${name} PRIVATE lua_archive)
+  if(WORLDHOST_SANITIZE MATCHES "fuzzer")
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE mutate.c)
+    add_project_test(fuzz/${name} fuzz_${name} "${CMAKE_CURRENT_SOURCE_DIR}/seeds/${name}")
+  endif()
+  target_sources(fuzz_${name} PRIVATE harness.c)
+endforeach()
+
+add_executable(fuzz_misuse misuse.c ../embed/counter.c)
+target_link_libraries(fuzz_misuse PRIVATE lua_archive)
+add_project_test(fuzz/misuse fuzz_misuse 1 0)

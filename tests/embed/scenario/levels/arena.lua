@@ -1,0 +1,1 @@
+return require("worldhost").World:extend("Arena")
