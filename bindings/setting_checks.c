@@ -97,12 +97,19 @@ static bool push_fault(lua_State *L, Host *host, int entry, int sections) {
                          section, push_hint(L, near));
 }
 
+static int find_fault(lua_State *L) { return push_fault(L, host_of(L), 1, 2); }
+
+// A class whose declaration is itself at fault raises, which must not hide the other entries.
 void settings_find_faults(lua_State *L, Host *host, int options, const Roster *roster, int faults) {
   push_setting_entries(L, host, options, faults);
   int entries = lua_gettop(L);
   int sections = lua_rawlen(L, entries) ? push_sections(L, host, options, roster) : 0;
-  for (lua_Integer i = 1; lua_rawgeti(L, entries, i) != LUA_TNIL; i++) {
-    if (push_fault(L, host, sections + 1, sections)) append(L, faults);
+  for (lua_Integer i = 1; i <= (lua_Integer)lua_rawlen(L, entries); i++) {
+    push_function(L, host, NULL, find_fault, 0);
+    lua_rawgeti(L, entries, i);
+    lua_pushvalue(L, sections);
+    lua_pcall(L, 2, 1, 0);
+    if (lua_isstring(L, -1)) append(L, faults);
     lua_settop(L, sections);
   }
   lua_settop(L, entries - 1);

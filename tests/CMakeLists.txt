@@ -87,6 +87,10 @@ add_check_programs(bindings lua_archive)
 add_check_programs(embed lua_archive)
 add_specs(spec)
 add_specs(cli)
+# Instrumented libraries would need their runtime in every consumer.
+if(NOT WORLDHOST_SANITIZE AND NOT CMAKE_C_FLAGS MATCHES "--coverage")
+  add_specs(package)
+endif()
 
 add_subdirectory(bench)
 add_subdirectory(fuzz)

@@ -17,7 +17,7 @@ static const char HELP[] =
     "       worldhost new|check|graph PROJECT_DIR\n"
     "\n"
     "  --fast                    do not wait on the wall clock\n"
-    "  --fps N, --seed N         frames a second (60); seed of every random stream (0)\n"
+    "  --fps N, --seed N         frames a second (60); the random seed (0)\n"
     "  --frames N, --seconds S   stop after that much game time\n"
     "  --level NAME              start in this level\n"
     "  --only A,B                start only these managers and their dependencies\n"

@@ -9,13 +9,14 @@ local files = require "files"
 local shell = { quote = files.quote, read = files.read, write = files.write, scratch = files.scratch }
 
 -- A program that hangs fails its spec with status 137 instead of stopping the suite.
-local PATIENCE_SECONDS = 120
+local PATIENCE_SECONDS = 300
 
 local processes = {}
 
 shell.command = os.getenv "WORLDHOST"
 shell.source_dir = os.getenv "WORLDHOST_SOURCE_DIR"
 shell.build_dir = os.getenv "WORLDHOST_BUILD_DIR"
+shell.is_sanitized = (os.getenv "WORLDHOST_SANITIZE" or "") ~= ""
 
 function shell.join(words)
   local quoted = {}
@@ -67,7 +68,7 @@ end
 
 -- Returns the first true value of `condition()`. `describe()` gives the error if none comes.
 function shell.wait_until(condition, describe)
-  local deadline = os.time() + PATIENCE_SECONDS // 2
+  local deadline = os.time() + PATIENCE_SECONDS // 10
   repeat
     local value = condition()
     if value then return value end

@@ -15,8 +15,11 @@ function Waves:on_init()
   self:get_manager(Match).started:bind(self, "schedule")
 end
 
+-- The timer is set on the world, so it and any wave under way end with the level.
 function Waves:schedule()
-  self:set_timer(self.config.seconds_between, "send_wave", { loop = true, first_delay = 1 })
+  self.number = 0
+  local every = { loop = true, first_delay = 1 }
+  self:get_world():set_timer(self.config.seconds_between, function() self:send_wave() end, every)
 end
 
 function Waves:send_wave()

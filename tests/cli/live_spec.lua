@@ -1,0 +1,119 @@
+-- --watch, --console, and what a terminal shows.
+local command = require "command"
+local shell = require "shell"
+
+after_each(shell.clean_up)
+
+describe("--watch", function()
+  local function version(text) return command.class("A", ("function C:on_reload() self:print_string(%q) end"):format(text)) end
+
+  it("follows edits, renames, bad saves and new files, and keeps an idle game running", function()
+    local root = shell.scratch { ["managers/a.lua"] = version "v1", ["managers/up.lua"] = command.class("Up", "C.on_start = C.print_string") }
+    local process = shell.start_worldhost { "--watch", root }
+    process:wait_for "Hello"
+    shell.write(root .. "/managers/a.lua", version "v2")
+    process:wait_for "v2"
+    shell.write(root .. "/managers/a.lua", version("half"):sub(1, 80))
+    process:wait_for("reload failed", "stderr")
+    shell.write(root .. "/managers/.a.swap", version "v3")
+    assert(os.rename(root .. "/managers/.a.swap", root .. "/managers/a.lua"))
+    process:wait_for "v3"
+    shell.write(root .. "/managers/deep/b.lua", command.class("B", "C.on_start = C.print_string"))
+    process:wait_for "[B_0] Hello"
+    process:signal "TERM"
+    local result = process:finish()
+    command.ends(result, 143, "managers/a.lua:3:", "added " .. root .. "/managers/deep/b.lua")
+    assert.same({ 2, 4 }, { command.count(result.stderr, "reloaded"), #shell.lines(result.stderr) })
+  end)
+
+  it("reloads a lone script", function()
+    local path = shell.scratch { ["a.lua"] = command.class("A", "C.on_start = C.print_string") } .. "/a.lua"
+    local process = shell.start_worldhost { "--watch", path }
+    process:wait_for "Hello"
+    shell.write(path, version "v2")
+    process:wait_for "v2"
+  end)
+end)
+
+describe("--console with piped input", function()
+  local function session(lines, ...)
+    return command.manager("C.defaults = { gold = 3 } function C:on_tick() end", { "--console", ... }, { stdin = lines })
+  end
+
+  it("has the game and its managers in scope, keeps variables, and waits", function()
+    local LINES = "x = M.gold\nfor i = 1, 2 do\n  x = x + i\nend\ngame:delay(0.1) return x, game:get_frame_count() >= 6\nM"
+    local EXPECTED = "6\ttrue\nGameInstance_0.M_0 { gold = 3 }\n"
+    assert.equal(EXPECTED, command.output(session(LINES)))
+    assert.equal(EXPECTED, command.output(session(LINES, "--fast")))
+  end)
+
+  it("prints tables readably", function()
+    local output = command.output(session [[t = { 1, "a\n", b = { c = {} }, [0.5] = M } t.t = t
+      t
+      { ("x"):rep(40), { ("y"):rep(40) } }
+      { { { { { 1 } } } }, table.unpack({}, 1, 0) }
+      { ("z"):rep(60):byte(1, -1) }]])
+    command.holds(output, '{ 1, "a\\n", [0.5] = GameInstance_0.M_0, b = { c = {} }, t = <cycle> }\n{\n  "xxx',
+      "{ { { { {...} } } } }", "... 10 more")
+  end)
+
+  it("keeps the exit status after mistyped lines", function()
+    local result = session "1 +* 2\nM:nope()\ngame:delay(0) error 'late'\nx = game:start_task(error)\n7\nif x then"
+    assert.equal("7\n", command.ends(result, 0, "console:1:", "nope", "late", "task of", "unfinished"))
+  end)
+
+  it("ends with the game, and goes on to a given end", function()
+    assert.equal("", command.ends(session "game:quit_game(3)\n1", 3))
+    command.holds(session("game:set_timer(1, game.print_string)", "--fast", "--seconds", "2").stdout, "[1.000]")
+  end)
+end)
+
+describe("a terminal", function()
+  local socket
+
+  local function tmux(...) return shell.run { "tmux", "-S", socket, ... } end
+
+  local function screen_with(text)
+    return shell.wait_until(function()
+      local screen = tmux("capture-pane", "-p", "-e").stdout
+      return screen:find(text, 1, true) and screen
+    end, function() return ("never saw %q on:\n%s"):format(text, tmux("capture-pane", "-p").stdout) end)
+  end
+
+  local function open(body, words)
+    local folder = shell.scratch { ["a.lua"] = command.class("Bank", body) }
+    socket = folder .. "/tmux"
+    tmux("-u", "-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "40", "-c", folder,
+      ("LC_ALL=C.UTF-8 %s a.lua; echo status $?; read x"):format(words:format(shell.command)))
+    finally(function() tmux "kill-server" end)
+  end
+
+  it("has a prompt with completion and history, which log lines do not garble", function()
+    open([[function C:deposit(n) return "got " .. n end
+      function C:on_start() self:set_timer(0.1, function() self:print_string("log") print "raw" end, { loop = true }) end]], "%s --console")
+    screen_with "raw\n>"
+    tmux("send-keys", "Ba", "Tab", ":dep", "Tab", "('é")
+    assert.does_not.match(">[^\n]*\n.*>", screen_with "raw\n> Bank:deposit('é")
+    tmux("send-keys", "')", "Enter")
+    screen_with '"got é"'
+    tmux("send-keys", "Up", " .. '!'", "Enter")
+    screen_with '"got é!"'
+    tmux("send-keys", "game:get_a", "Tab")
+    screen_with "get_actor_of_class  get_all_actors_of_class"
+    tmux("send-keys", "C-u", "C-d")
+    screen_with "status 0"
+  end)
+
+  it("colours errors, unless NO_COLOR is set", function()
+    open("C.on_start = error", "%s")
+    command.holds(screen_with "status 1", "\27[31m")
+    tmux "kill-server"
+    open("C.on_start = error", "NO_COLOR=1 %s")
+    assert.does_not.match("\27", screen_with "status 1")
+  end)
+
+  it("shows a long fast run's progress", function()
+    open("function C:on_tick() end", "%s --fast --seconds 1e9")
+    screen_with "s of game time)"
+  end)
+end)

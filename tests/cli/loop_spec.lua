@@ -1,0 +1,92 @@
+-- The real-time loop, and how a run is stopped.
+local command = require "command"
+local shell = require "shell"
+
+after_each(shell.clean_up)
+
+local FOREVER = [[function C:on_start() self:print_string("up") end function C:on_tick() end
+  function C:on_shutdown() self:print_string("down") end]]
+
+describe("the loop", function()
+  it("gives the same bytes in real time and with --fast, for several games", function()
+    local source = [[local wh = require "worldhost"
+      for fps = 30, 50, 10 do
+        wh.new_game { fps = fps }:set_timer(0.03, function(self) self:print_string(fps .. self:random() .. math.random()) end, { loop = true })
+      end]]
+    local function run(...) return command.output(shell.script(source, { "--seconds", "0.3", ... })) end
+    assert.equal(run("--seed", "3"), run("--seed", "3", "--fast"))
+    assert.are_not.equal(run("--seed", "3", "--fast"), run "--fast")
+  end)
+
+  it("sleeps between frames", function()
+    local output = command.output(command.manager([[function C:on_start()
+      local began, used = os.time(), os.clock()
+      self:delay(2)
+      print(os.time() > began, os.clock() - used < 1)
+    end]]))
+    assert.equal("true\ttrue\n", output)
+  end)
+
+  it("does not race to make up for a stall", function()
+    local output = command.output(command.manager([[function C:on_start()
+      self:delay(0)
+      os.execute "sleep 2.2"
+      local began = os.time()
+      self:delay(2)
+      print(os.time() > began)
+    end]]))
+    assert.equal("true\n", output)
+  end)
+
+  it("ends when nothing is left that could run", function()
+    command.output(command.manager [[function C:on_start()
+      self:set_timer(1000, print)
+      self:set_game_paused(true)
+      self:wait_for(wh.Event:new())
+    end]])
+  end)
+
+  it("shows each line at once through a pipe", function()
+    local folder = shell.scratch { ["a.lua"] = command.class("M", FOREVER) }
+    local process = shell.start(("%s %s/a.lua | { read -r line; echo \"$line\"; pkill -f '%s/a[.]lua$'; cat; }")
+      :format(shell.command, folder, folder))
+    command.holds(process:finish().stdout, "up", "down")
+  end)
+end)
+
+describe("a stop", function()
+  for name, status in pairs { INT = 130, TERM = 143 } do
+    it("by SIG" .. name .. " shuts down in order", function()
+      local process = command.start_manager(FOREVER)
+      process:wait_for "up"
+      process:signal(name)
+      command.holds(command.ends(process:finish(), status), "down")
+    end)
+  end
+
+  it("reaches a script that drives its game itself", function()
+    local process = command.start_manager(FOREVER
+      .. " local game = wh.new_game { managers = { C } } io.stdout:flush() while true do pcall(game.advance, game, 1e6) end")
+    process:wait_for "up"
+    process:signal "INT"
+    command.holds(command.ends(process:finish(), 130), "down")
+  end)
+
+  it("by a second Ctrl-C ends even a stuck shutdown", function()
+    local process = command.start_manager(FOREVER .. " function C:on_shutdown() print 'stuck' while true do end end",
+      { "--max-callback-seconds", "0" })
+    process:wait_for "up"
+    process:signal "INT"
+    process:wait_for "stuck"
+    process:signal "INT"
+    command.ends(process:finish(), 130)
+  end)
+
+  it("by a closed standard output is orderly", function()
+    local folder = shell.scratch { ["a.lua"] = command.class("M", [[function C:on_tick() self:print_string() end
+      function C:on_shutdown() io.stderr:write("down ") end]]) }
+    for line, expected in pairs { ["{ %s; echo $? >&2; } | head -n 1"] = "down 141", ["%s >&-; echo $? >&2"] = "1\n" } do
+      command.holds(shell.run(line:format(shell.command .. " --fast a.lua"), { cwd = folder }).stderr, "down", expected)
+    end
+  end)
+end)
