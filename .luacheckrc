@@ -1,5 +1,5 @@
 std = "lua54"
-max_line_length = 100
+max_line_length = 120
 self = false -- a hook need not use its object
 exclude_files = { "build*" }
 

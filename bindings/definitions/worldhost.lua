@@ -543,7 +543,7 @@ function Object:load_game_from_slot(slot) end
 ---@return boolean
 function Object:does_save_game_exist(slot) end
 
----Removes the slot.
+---Removes the slot. Returns whether there was one, or nil and a message.
 ---@param slot string
 ---@return boolean? deleted
 ---@return string? message

@@ -32,10 +32,15 @@ static void call(lua_State *L, int count) {
   if (lua_pcall(L, count, 0, 0) != LUA_OK) lua_error(L);
 }
 
-static void push_method_and_self(lua_State *L, const Thing *thing, const char *name) {
-  lua_rawgeti(L, LUA_REGISTRYINDEX, thing->reference);
+// Calls a method of the object on top of the stack, which it pops, with copies of `count` values
+// from `first` on.
+static void call_method(lua_State *L, const char *name, int first, int count) {
+  lua_getiuservalue(L, -1, 1);
   lua_getfield(L, -1, name);
-  lua_insert(L, -2);
+  lua_pushvalue(L, -3);
+  for (int i = 0; i < count; i++) lua_pushvalue(L, first + i);
+  call(L, count + 1);
+  lua_pop(L, 2);
 }
 
 // ---- Objects ----
@@ -49,8 +54,9 @@ static int index_thing(lua_State *L) {
 
 static int assign_thing(lua_State *L) {
   lua_getiuservalue(L, 1, 1);
-  lua_insert(L, 2);
-  lua_rawset(L, 2);
+  lua_pushvalue(L, 2);
+  lua_pushvalue(L, 3);
+  lua_rawset(L, 4);
   return 0;
 }
 
@@ -67,8 +73,8 @@ static int spawn(lua_State *L) {
   if (!the_world) the_world = thing;
   lua_pushvalue(L, -1);
   *thing = (Thing){owner, owner ? NULL : the_world, luaL_ref(L, LUA_REGISTRYINDEX)};
-  push_method_and_self(L, thing, "on_begin_play");
-  call(L, 1);
+  lua_pushvalue(L, -1);
+  call_method(L, "on_begin_play", 0, 0);
   return 1;
 }
 
@@ -105,10 +111,7 @@ static int broadcast(lua_State *L) {
   const char *method = luaL_checkstring(L, 2);
   int count = lua_gettop(L) - 2;
   for (lua_Integer i = 1; lua_rawgeti(L, 1, i) != LUA_TNIL; i++) {
-    lua_getfield(L, -1, method);
-    lua_insert(L, -2);
-    for (int argument = 0; argument < count; argument++) lua_pushvalue(L, 3 + argument);
-    call(L, count + 1);
+    call_method(L, method, 3, count);
   }
   return 0;
 }
@@ -179,10 +182,11 @@ static void fire(lua_State *L, Deadline due) {
 
 static int step(lua_State *L) {
   now += 1.0 / 60;
+  lua_settop(L, 1);
+  lua_pushnumber(L, 1.0 / 60);
   for (size_t i = 0; i < ticker_count; i++) {
-    push_method_and_self(L, tickers[i], "on_tick");
-    lua_pushnumber(L, 1.0 / 60);
-    call(L, 2);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, tickers[i]->reference);
+    call_method(L, "on_tick", 2, 1);
   }
   while (heap_count && heap[0].time <= now) fire(L, heap_take());
   return 0;
