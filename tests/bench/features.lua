@@ -11,7 +11,9 @@ local function nothing() end
 
 local function many(make)
   local items = {}
-  for i = 1, count do items[i] = make(i) end
+  for i = 1, count do
+    items[i] = make(i)
+  end
   return items
 end
 
@@ -26,7 +28,11 @@ local function shuffled(items)
 end
 
 local function for_each(items, action)
-  return function() for i = 1, count do action(items[i]) end end
+  return function()
+    for i = 1, count do
+      action(items[i])
+    end
+  end
 end
 
 local function repeated(action) return for_each({}, action) end
@@ -48,110 +54,191 @@ local function manager_classes()
   end)
 end
 
-local function one_frame() return function() game:step() end end
+local function one_frame()
+  return function() game:step() end
+end
 
--- { name, largest count, set-up that returns the timed run }
-local FEATURES = {
-  { "spawn", 1e6, function() return repeated(pawn) end },
-  { "destroy_in_any_order", 1e6, function() return for_each(shuffled(many(pawn)), Pawn.destroy) end },
-  { "add_component", 1e6, function() return for_each(many(pawn), function(actor) actor:add_component(wh.ActorComponent) end) end },
-  { "tick", 1e6, function() Pawn.on_tick = nothing; many(pawn); return one_frame() end },
-  { "toggle_ticks_in_any_order", 1e5, function()
-    Pawn.on_tick = nothing
-    local toggle = for_each(shuffled(many(pawn)), function(actor) actor:set_tick_enabled(false); actor:set_tick_enabled(true) end)
-    return function() toggle(); game:step() end
-  end },
-  { "travel_out_of_a_full_world", 1e6, function() many(pawn); game:open_level(wh.World); return one_frame() end },
-  { "query_that_matches_few", 1e6, function()
-    local Rare = wh.Actor:extend("Rare")
-    many(pawn)
-    game:spawn_actor(Rare):add_tag("rare")
-    return repeated(function() game:get_all_actors_of_class(Rare); game:get_all_actors_with_tag("rare") end)
-  end },
-  { "query_that_matches_all", 1e6, function() many(pawn); return function() game:get_all_actors_of_class(Pawn) end end },
-  { "set_timer", 1e5, function() return repeated(function() game:set_timer(math.random() * 100, nothing) end) end },
-  { "clear_timers_in_any_order", 1e5, function()
-    return for_each(shuffled(many(function(i) return game:set_timer(i, nothing) end)), function(timer) timer:clear() end)
-  end },
-  { "timers_with_one_deadline", 1e5, function() many(function() game:set_timer(0, nothing) end); return one_frame() end },
-  { "start_a_task_that_waits", 1e5, function() return repeated(function() game:start_task(game.delay, 1) end) end },
-  { "wait_until", 1e5, function() many(function() game:start_task(game.wait_until, nothing) end); return one_frame() end },
-  { "wake_from_wait_for", 1e5, function()
-    local event = wh.Event:new()
-    many(function() game:start_task(game.wait_for, event) end)
-    return function() event:broadcast() end
-  end },
-  { "cancel_tasks", 1e5, function()
-    return for_each(many(function() return game:start_task(game.delay, 1) end), function(task) task:cancel() end)
-  end },
-  { "bind", 1e5, function()
-    local event = wh.Event:new()
-    return for_each(many(pawn), function(actor) event:bind(actor, nothing) end)
-  end },
-  { "unbind_in_any_order", 1e5, function()
-    local event = wh.Event:new()
-    return for_each(shuffled(listeners(event)), function(actor) event:unbind(actor) end)
-  end },
-  { "destroy_listeners_in_any_order", 1e5, function()
-    game.event = wh.Event:new()
-    return for_each(shuffled(listeners(game.event)), Pawn.destroy)
-  end },
-  { "new_object_collected", 1e5, function() return repeated(function() wh.Object:new(game) end) end },
-  { "get_manager", 1e5, function() game:add_manager(wh.Manager:extend("Bank")); return repeated(function() game:get_manager("Bank") end) end },
-  { "library_node", 1e5, function() wh.library("L", { node = nothing }); return repeated(function() game:node() end) end },
-  { "node_through_an_override", 1e5, function()
-    local Helper = wh.Object:extend("Helper")
-    function Helper:get_world() return game:get_world() end
-    local helper = Helper:new()
-    return repeated(function() helper:get_time_seconds() end)
-  end },
-  { "random", 1e5, function() return repeated(function() game:random(6) end) end },
-  { "print_string_to_a_file", 1e5, function() return repeated(function() game:print_string("A line of the log") end) end },
-  { "callback_that_fails", 1e4, function()
-    function Pawn:on_tick() error "planned" end
-    pawn()
-    return repeated(function() pcall(game.step, game) end)
-  end },
-  { "make_and_end_a_game", 1e5, function()
-    local options = { managers = { wh.Manager:extend("A"), wh.Manager:extend("B") } }
-    return repeated(function() wh.new_game(options):shutdown() end)
-  end },
-  { "step_games_at_once", 1e4, function()
-    return for_each(many(function()
+-- `set_up` returns the run that is timed.
+local function feature(own_name, largest_count, set_up)
+  if not name then print(own_name, math.tointeger(largest_count)) end
+  if name ~= own_name then return end
+  local run = set_up()
+  collectgarbage()
+  local began = os.clock()
+  run()
+  io.stderr:write((os.clock() - began) / count * 1e9, "\n")
+end
+
+feature("spawn", 1e6, function() return repeated(pawn) end)
+
+feature("destroy_in_any_order", 1e6, function() return for_each(shuffled(many(pawn)), Pawn.destroy) end)
+
+feature("add_component", 1e6, function()
+  return for_each(many(pawn), function(actor) actor:add_component(wh.ActorComponent) end)
+end)
+
+feature("tick", 1e6, function()
+  Pawn.on_tick = nothing
+  many(pawn)
+  return one_frame()
+end)
+
+feature("toggle_ticks_in_any_order", 1e5, function()
+  Pawn.on_tick = nothing
+  local toggle = for_each(shuffled(many(pawn)), function(actor)
+    actor:set_tick_enabled(false)
+    actor:set_tick_enabled(true)
+  end)
+  return function()
+    toggle()
+    game:step()
+  end
+end)
+
+feature("travel_out_of_a_full_world", 1e6, function()
+  many(pawn)
+  game:open_level(wh.World)
+  return one_frame()
+end)
+
+feature("query_that_matches_few", 1e6, function()
+  local Rare = wh.Actor:extend("Rare")
+  many(pawn)
+  game:spawn_actor(Rare):add_tag("rare")
+  return repeated(function()
+    game:get_all_actors_of_class(Rare)
+    game:get_all_actors_with_tag("rare")
+  end)
+end)
+
+feature("query_that_matches_all", 1e6, function()
+  many(pawn)
+  return function() game:get_all_actors_of_class(Pawn) end
+end)
+
+feature("set_timer", 1e5, function()
+  return repeated(function() game:set_timer(math.random() * 100, nothing) end)
+end)
+
+feature("clear_timers_in_any_order", 1e5, function()
+  return for_each(shuffled(many(function(i) return game:set_timer(i, nothing) end)), function(timer) timer:clear() end)
+end)
+
+feature("timers_with_one_deadline", 1e5, function()
+  many(function() game:set_timer(0, nothing) end)
+  return one_frame()
+end)
+
+feature("start_a_task_that_waits", 1e5, function()
+  return repeated(function() game:start_task(game.delay, 1) end)
+end)
+
+feature("wait_until", 1e5, function()
+  many(function() game:start_task(game.wait_until, nothing) end)
+  return one_frame()
+end)
+
+feature("wake_from_wait_for", 1e5, function()
+  local event = wh.Event:new()
+  many(function() game:start_task(game.wait_for, event) end)
+  return function() event:broadcast() end
+end)
+
+feature("cancel_tasks", 1e5, function()
+  return for_each(many(function() return game:start_task(game.delay, 1) end), function(task) task:cancel() end)
+end)
+
+feature("bind", 1e5, function()
+  local event = wh.Event:new()
+  return for_each(many(pawn), function(actor) event:bind(actor, nothing) end)
+end)
+
+feature("unbind_in_any_order", 1e5, function()
+  local event = wh.Event:new()
+  return for_each(shuffled(listeners(event)), function(actor) event:unbind(actor) end)
+end)
+
+feature("destroy_listeners_in_any_order", 1e5, function()
+  game.event = wh.Event:new()
+  return for_each(shuffled(listeners(game.event)), Pawn.destroy)
+end)
+
+feature("new_object_collected", 1e5, function()
+  return repeated(function() wh.Object:new(game) end)
+end)
+
+feature("get_manager", 1e5, function()
+  game:add_manager(wh.Manager:extend("Bank"))
+  return repeated(function() game:get_manager("Bank") end)
+end)
+
+feature("library_node", 1e5, function()
+  wh.library("L", { node = nothing })
+  return repeated(function() game:node() end)
+end)
+
+feature("node_through_an_override", 1e5, function()
+  local Helper = wh.Object:extend("Helper")
+  function Helper:get_world() return game:get_world() end
+  local helper = Helper:new()
+  return repeated(function() helper:get_time_seconds() end)
+end)
+
+feature("random", 1e5, function()
+  return repeated(function() game:random(6) end)
+end)
+
+feature("print_string_to_a_file", 1e5, function()
+  return repeated(function() game:print_string("A line of the log") end)
+end)
+
+feature("callback_that_fails", 1e4, function()
+  function Pawn:on_tick() error "planned" end
+  pawn()
+  return repeated(function() pcall(game.step, game) end)
+end)
+
+feature("make_and_end_a_game", 1e5, function()
+  local options = { managers = { wh.Manager:extend("A"), wh.Manager:extend("B") } }
+  return repeated(function() wh.new_game(options):shutdown() end)
+end)
+
+feature("step_games_at_once", 1e4, function()
+  return for_each(
+    many(function()
       local other = wh.new_game()
       other:set_timer(0.01, nothing, { loop = true })
       return other
-    end), game.step)
-  end },
-  { "declare_and_start_managers", 1e4, function() return function() wh.new_game { managers = manager_classes() } end end },
-  { "load_a_project_of_managers", 1e4, function()
-    local contents = {}
-    many(function(i) contents[("managers/m%d.lua"):format(i)] = ('return require "worldhost".Manager:extend "M%d"'):format(i) end)
-    local root = require("files").scratch(contents)
-    return function() wh.new_game { root = root } end
-  end },
-  { "call_through_a_deep_class_chain", 1e5, function()
-    local Deep = Pawn
-    for _ = 1, math.min(count // 100, 990) do Deep = Deep:extend("Deep") end
-    local deep = game:spawn_actor(Deep)
-    return repeated(function() deep:get_world() end)
-  end },
-  { "reload_with_live_instances", 1e5, function()
-    local path = require("files").scratch { ["a.lua"] = 'return require "worldhost".Actor:extend "Live"' } .. "/a.lua"
-    local Live = dofile(path)
-    many(function() game:spawn_actor(Live) end)
-    return function() assert(wh.reload(path)) end
-  end },
-}
+    end),
+    game.step
+  )
+end)
 
-for _, feature in ipairs(FEATURES) do
-  if not name then print(feature[1], math.tointeger(feature[2])) end
-  if feature[1] == name then
-    local run = feature[3]()
-    collectgarbage()
-    local began = os.clock()
-    run()
-    io.stderr:write((os.clock() - began) / count * 1e9, "\n")
+feature("declare_and_start_managers", 1e4, function()
+  return function() wh.new_game { managers = manager_classes() } end
+end)
+
+feature("load_a_project_of_managers", 1e4, function()
+  local SOURCE, contents = 'return require "worldhost".Manager:extend "M%d"', {}
+  many(function(i) contents[("managers/m%d.lua"):format(i)] = SOURCE:format(i) end)
+  local root = require("files").scratch(contents)
+  return function() wh.new_game { root = root } end
+end)
+
+feature("call_through_a_deep_class_chain", 1e5, function()
+  local Deep = Pawn
+  for _ = 1, math.min(count // 100, 990) do
+    Deep = Deep:extend("Deep")
   end
-end
+  local deep = game:spawn_actor(Deep)
+  return repeated(function() deep:get_world() end)
+end)
+
+feature("reload_with_live_instances", 1e5, function()
+  local path = require("files").scratch { ["a.lua"] = 'return require "worldhost".Actor:extend "Live"' } .. "/a.lua"
+  local Live = dofile(path)
+  many(function() game:spawn_actor(Live) end)
+  return function() assert(wh.reload(path)) end
+end)
+
 wh.reset()

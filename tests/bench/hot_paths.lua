@@ -38,7 +38,9 @@ end
 local host = baseline and on_baseline() or on_worldhost()
 local game, Pawn, count = host.game, host.Pawn, 0
 
-function Pawn:on_begin_play() self.hp, self.age = 100, 0.0 end
+function Pawn:on_begin_play()
+  self.hp, self.age = 100, 0.0
+end
 function Pawn:on_hit(damage) self.hp = self.hp - damage end
 
 local function period(i) return 0.2 + (i * 0.6180339887 % 1) * 0.8 end
@@ -46,7 +48,9 @@ local function period(i) return 0.2 + (i * 0.6180339887 % 1) * 0.8 end
 local function frames(number, operations)
   return function()
     count = 0
-    for _ = 1, number do game:step() end
+    for _ = 1, number do
+      game:step()
+    end
     return operations or count
   end
 end
@@ -56,34 +60,60 @@ local paths = {}
 
 function paths.get_world()
   local manager = host.manager()
-  return function() for _ = 1, CALLS do manager:get_world() end return CALLS end
+  return function()
+    for _ = 1, CALLS do
+      manager:get_world()
+    end
+    return CALLS
+  end
 end
 
 function paths.scalar_node()
   local manager = host.manager()
-  return function() for _ = 1, CALLS do manager:get_time_seconds() end return CALLS end
+  return function()
+    for _ = 1, CALLS do
+      manager:get_time_seconds()
+    end
+    return CALLS
+  end
 end
 
 function paths.tick()
   function Pawn:on_tick(dt) self.age = self.age + dt end
-  for _ = 1, ITEMS do host.add_ticker() end
+  for _ = 1, ITEMS do
+    host.add_ticker()
+  end
   return frames(40, 40 * ITEMS)
 end
 
 function paths.event()
-  for _ = 1, 100 do host.add_listener() end
-  return function() for _ = 1, CALLS // 100 do host.broadcast() end return CALLS end
+  for _ = 1, 100 do
+    host.add_listener()
+  end
+  return function()
+    for _ = 1, CALLS // 100 do
+      host.broadcast()
+    end
+    return CALLS
+  end
 end
 
 function paths.timer()
-  for i = 1, ITEMS do game:set_timer(period(i), function() count = count + 1 end, { loop = true }) end
+  for i = 1, ITEMS do
+    game:set_timer(period(i), function() count = count + 1 end, { loop = true })
+  end
   return frames(600)
 end
 
 function paths.resume()
   for i = 1, ITEMS do
     local seconds = period(i)
-    game:start_task(function(self) while true do self:delay(seconds); count = count + 1 end end)
+    game:start_task(function(self)
+      while true do
+        self:delay(seconds)
+        count = count + 1
+      end
+    end)
   end
   return frames(600)
 end
@@ -92,8 +122,12 @@ function paths.spawn()
   local pawns, spawn = {}, baseline and baseline.spawn
   return function()
     for _ = 1, 100 do
-      for i = 1, 1000 do pawns[i] = spawn and spawn(Pawn) or game:spawn_actor(Pawn) end
-      for i = 1, 1000 do pawns[i]:destroy() end
+      for i = 1, 1000 do
+        pawns[i] = spawn and spawn(Pawn) or game:spawn_actor(Pawn)
+      end
+      for i = 1, 1000 do
+        pawns[i]:destroy()
+      end
     end
     collectgarbage()
     return 100000
@@ -101,7 +135,12 @@ function paths.spawn()
 end
 
 local function field_updates(target)
-  return function() for _ = 1, CALLS * 4 do target.hp = target.hp + 1 end return CALLS * 4 end
+  return function()
+    for _ = 1, CALLS * 4 do
+      target.hp = target.hp + 1
+    end
+    return CALLS * 4
+  end
 end
 
 function paths.field() return field_updates(host.spawn(game, Pawn)) end

@@ -21,7 +21,9 @@ end
 
 local function pawn_class()
   local Pawn = wh.Actor:extend("Pawn")
-  function Pawn:on_begin_play() self.hp, self.age = 100, 0.0 end
+  function Pawn:on_begin_play()
+    self.hp, self.age = 100, 0.0
+  end
   return Pawn
 end
 
@@ -29,7 +31,9 @@ end
 function scenes.memory()
   local game, Pawn = wh.new_game(), pawn_class()
   local before = resident_bytes()
-  for _ = 1, 100000 do game:spawn_actor(Pawn) end
+  for _ = 1, 100000 do
+    game:spawn_actor(Pawn)
+  end
   collectgarbage()
   return (resident_bytes() - before) / 100000
 end
@@ -37,9 +41,13 @@ end
 -- The ns of an empty frame, and of one beside 100,000 idle actors and distant timers.
 function scenes.idle()
   local game, Pawn = wh.new_game(), pawn_class()
-  local function frame_ns() return best_seconds(5, function() game:advance(1000) end) / 60000 * 1e9 end
+  local function frame_ns()
+    return best_seconds(5, function() game:advance(1000) end) / 60000 * 1e9
+  end
   local empty = frame_ns()
-  for i = 1, 100000 do game:spawn_actor(Pawn):set_timer(1e6 + i, print) end
+  for i = 1, 100000 do
+    game:spawn_actor(Pawn):set_timer(1e6 + i, print)
+  end
   return empty, frame_ns()
 end
 
@@ -58,7 +66,9 @@ end
 function scenes.busy(count)
   local game, Pawn, pawns, next_pawn = wh.new_game(), pawn_class(), {}, 0
   function Pawn:on_tick(dt) self.age = self.age + dt end
-  for i = 1, count do pawns[i] = game:spawn_actor(Pawn) end
+  for i = 1, count do
+    pawns[i] = game:spawn_actor(Pawn)
+  end
   game:set_timer(1 / 60, function()
     for _ = 1, count // 100 do
       next_pawn = next_pawn % count + 1
@@ -84,8 +94,10 @@ function scenes.saves(megabytes)
   local folder = files.scratch()
   local game, path = wh.new_game { save_dir = folder }, folder .. "/plain"
   local function ms(run) return best_seconds(3, run) * 1e3 end
-  return ms(function() assert(game:save_game_to_slot("slot", data)) end), ms(function() game:load_game_from_slot("slot") end),
-    ms(function() files.write(path, cjson.encode(data)) end), ms(function() cjson.decode(files.read(path)) end),
+  return ms(function() assert(game:save_game_to_slot("slot", data)) end),
+    ms(function() game:load_game_from_slot("slot") end),
+    ms(function() files.write(path, cjson.encode(data)) end),
+    ms(function() cjson.decode(files.read(path)) end),
     #files.read(folder .. "/slot.json") / 1e6
 end
 

@@ -5,10 +5,15 @@ local shell = require "shell"
 after_each(shell.clean_up)
 
 describe("--watch", function()
-  local function version(text) return command.class("A", ("function C:on_reload() self:print_string(%q) end"):format(text)) end
+  local function version(text)
+    return command.class("A", ("function C:on_reload() self:print_string(%q) end"):format(text))
+  end
 
   it("follows edits, renames, bad saves and new files, and keeps an idle game running", function()
-    local root = shell.scratch { ["managers/a.lua"] = version "v1", ["managers/up.lua"] = command.class("Up", "C.on_start = C.print_string") }
+    local root = shell.scratch {
+      ["managers/a.lua"] = version "v1",
+      ["managers/up.lua"] = command.class("Up", "C.on_start = C.print_string"),
+    }
     local process = shell.start_worldhost { "--watch", root }
     process:wait_for "Hello"
     shell.write(root .. "/managers/a.lua", version "v2")
@@ -37,11 +42,16 @@ end)
 
 describe("--console with piped input", function()
   local function session(lines, ...)
-    return command.manager("C.defaults = { gold = 3 } function C:on_tick() end", { "--console", ... }, { stdin = lines })
+    return command.manager(
+      "C.defaults = { gold = 3 } function C:on_tick() end",
+      { "--console", ... },
+      { stdin = lines }
+    )
   end
 
   it("has the game and its managers in scope, keeps variables, and waits", function()
-    local LINES = "x = M.gold\nfor i = 1, 2 do\n  x = x + i\nend\ngame:delay(0.1) return x, game:get_frame_count() >= 6\nM"
+    local LINES =
+      "x = M.gold\nfor i = 1, 2 do\n  x = x + i\nend\ngame:delay(0.1) return x, game:get_frame_count() >= 6\nM"
     local EXPECTED = "6\ttrue\nGameInstance_0.M_0 { gold = 3 }\n"
     assert.equal(EXPECTED, command.output(session(LINES)))
     assert.equal(EXPECTED, command.output(session(LINES, "--fast")))
@@ -53,8 +63,12 @@ describe("--console with piped input", function()
       { ("x"):rep(40), { ("y"):rep(40) } }
       { { { { { 1 } } } }, table.unpack({}, 1, 0) }
       { ("z"):rep(60):byte(1, -1) }]])
-    command.holds(output, '{ 1, "a\\n", [0.5] = GameInstance_0.M_0, b = { c = {} }, t = <cycle> }\n{\n  "xxx',
-      "{ { { { {...} } } } }", "... 10 more")
+    command.holds(
+      output,
+      '{ 1, "a\\n", [0.5] = GameInstance_0.M_0, b = { c = {} }, t = <cycle> }\n{\n  "xxx',
+      "{ { { { {...} } } } }",
+      "... 10 more"
+    )
   end)
 
   it("keeps the exit status after mistyped lines", function()
@@ -83,14 +97,30 @@ describe("a terminal", function()
   local function open(body, words)
     local folder = shell.scratch { ["a.lua"] = command.class("Bank", body) }
     socket = folder .. "/tmux"
-    tmux("-u", "-f", "/dev/null", "new-session", "-d", "-x", "100", "-y", "40", "-c", folder,
-      ("LC_ALL=C.UTF-8 %s a.lua; echo status $?; read x"):format(words:format(shell.command)))
+    tmux(
+      "-u",
+      "-f",
+      "/dev/null",
+      "new-session",
+      "-d",
+      "-x",
+      "100",
+      "-y",
+      "40",
+      "-c",
+      folder,
+      ("LC_ALL=C.UTF-8 %s a.lua; echo status $?; read x"):format(words:format(shell.command))
+    )
     finally(function() tmux "kill-server" end)
   end
 
   it("has a prompt with completion and history, which log lines do not garble", function()
-    open([[function C:deposit(n) return "got " .. n end
-      function C:on_start() self:set_timer(0.1, function() self:print_string("log") print "raw" end, { loop = true }) end]], "%s --console")
+    open(
+      [[function C:deposit(n) return "got " .. n end
+      function C:talk() self:print_string("log") print "raw" end
+      function C:on_start() self:set_timer(0.1, "talk", { loop = true }) end]],
+      "%s --console"
+    )
     screen_with "raw\n>"
     tmux("send-keys", "Ba", "Tab", ":dep", "Tab", "('é")
     assert.does_not.match(">[^\n]*\n.*>", screen_with "raw\n> Bank:deposit('é")

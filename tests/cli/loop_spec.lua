@@ -11,7 +11,8 @@ describe("the loop", function()
   it("gives the same bytes in real time and with --fast, for several games", function()
     local source = [[local wh = require "worldhost"
       for fps = 30, 50, 10 do
-        wh.new_game { fps = fps }:set_timer(0.03, function(self) self:print_string(fps .. self:random() .. math.random()) end, { loop = true })
+        local function draw(self) self:print_string(fps .. self:random() .. math.random()) end
+        wh.new_game { fps = fps }:set_timer(0.03, draw, { loop = true })
       end]]
     local function run(...) return command.output(shell.script(source, { "--seconds", "0.3", ... })) end
     assert.equal(run("--seed", "3"), run("--seed", "3", "--fast"))
@@ -38,18 +39,26 @@ describe("the loop", function()
     assert.equal("true\n", output)
   end)
 
-  it("ends when nothing is left that could run", function()
-    command.output(command.manager [[function C:on_start()
+  it(
+    "ends when nothing is left that could run",
+    function()
+      command.output(command.manager [[function C:on_start()
       self:set_timer(1000, print)
       self:set_game_paused(true)
       self:wait_for(wh.Event:new())
     end]])
-  end)
+    end
+  )
 
   it("shows each line at once through a pipe", function()
     local folder = shell.scratch { ["a.lua"] = command.class("M", FOREVER) }
-    local process = shell.start(("%s %s/a.lua | { read -r line; echo \"$line\"; pkill -f '%s/a[.]lua$'; cat; }")
-      :format(shell.command, folder, folder))
+    local process = shell.start(
+      ("%s %s/a.lua | { read -r line; echo \"$line\"; pkill -f '%s/a[.]lua$'; cat; }"):format(
+        shell.command,
+        folder,
+        folder
+      )
+    )
     command.holds(process:finish().stdout, "up", "down")
   end)
 end)
@@ -65,16 +74,21 @@ describe("a stop", function()
   end
 
   it("reaches a script that drives its game itself", function()
-    local process = command.start_manager(FOREVER
-      .. " local game = wh.new_game { managers = { C } } io.stdout:flush() while true do pcall(game.advance, game, 1e6) end")
+    local process = command.start_manager(
+      FOREVER
+        .. " local game = wh.new_game { managers = { C } } io.stdout:flush()"
+        .. " while true do pcall(game.advance, game, 1e6) end"
+    )
     process:wait_for "up"
     process:signal "INT"
     command.holds(command.ends(process:finish(), 130), "down")
   end)
 
   it("by a second Ctrl-C ends even a stuck shutdown", function()
-    local process = command.start_manager(FOREVER .. " function C:on_shutdown() print 'stuck' while true do end end",
-      { "--max-callback-seconds", "0" })
+    local process = command.start_manager(
+      FOREVER .. " function C:on_shutdown() print 'stuck' while true do end end",
+      { "--max-callback-seconds", "0" }
+    )
     process:wait_for "up"
     process:signal "INT"
     process:wait_for "stuck"
@@ -83,9 +97,17 @@ describe("a stop", function()
   end)
 
   it("by a closed standard output is orderly", function()
-    local folder = shell.scratch { ["a.lua"] = command.class("M", [[function C:on_tick() self:print_string() end
-      function C:on_shutdown() io.stderr:write("down ") end]]) }
-    for line, expected in pairs { ["{ %s; echo $? >&2; } | head -n 1"] = "down 141", ["%s >&-; echo $? >&2"] = "1\n" } do
+    local folder = shell.scratch {
+      ["a.lua"] = command.class(
+        "M",
+        [[function C:on_tick() self:print_string() end
+      function C:on_shutdown() io.stderr:write("down ") end]]
+      ),
+    }
+    for line, expected in pairs {
+      ["{ %s; echo $? >&2; } | head -n 1"] = "down 141",
+      ["%s >&-; echo $? >&2"] = "1\n",
+    } do
       command.holds(shell.run(line:format(shell.command .. " --fast a.lua"), { cwd = folder }).stderr, "down", expected)
     end
   end)

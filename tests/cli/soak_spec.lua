@@ -30,7 +30,8 @@ describe("a long run with level changes", function()
   it("ends with the memory that it had after its first hour, within 5%", function()
     local folder = shell.scratch { ["soak.lua"] = SOAK }
     local result = shell.worldhost { folder .. "/soak.lua", "scripts/sample", os.getenv "WH_STRESS" and 24 or 2 }
-    local lua_first, resident_first, lua_last, resident_last = command.output(result):match(("(%S+)\t%S+\t(%S+)\n"):rep(2))
+    local lua_first, resident_first, lua_last, resident_last =
+      command.output(result):match(("(%S+)\t%S+\t(%S+)\n"):rep(2))
     assert.is_true(lua_last / lua_first < 1.05, result.stdout)
     -- A sanitizer holds freed memory back.
     assert.is_true(shell.is_sanitized or resident_last / resident_first < 1.05, result.stdout)

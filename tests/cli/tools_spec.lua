@@ -25,13 +25,17 @@ end)
 describe("check", function()
   it("finds every fault in one run, and starts nothing", function()
     local root = shell.scratch {
-      ["managers/syntax.lua"] = "\nif", ["managers/none.lua"] = "return 1", ["actors/unused.lua"] = "x = = 1",
-      ["managers/twin1.lua"] = command.class "Twin", ["managers/twin2.lua"] = command.class "Twin",
+      ["managers/syntax.lua"] = "\nif",
+      ["managers/none.lua"] = "return 1",
+      ["actors/unused.lua"] = "x = = 1",
+      ["managers/twin1.lua"] = command.class "Twin",
+      ["managers/twin2.lua"] = command.class "Twin",
       ["managers/needy.lua"] = command.class("Needy", "C.depends_on = { 'Gone' } C.on_init = print"),
       ["managers/loop.lua"] = command.class("Loop", "C.depends_on = { 'Loop' } C.config = { x = 1 }"),
       ["managers/slips.lua"] = command.class("Slips", "function C:on_int() end C.defaults = { delay = 1 }"),
       ["managers/odd.lua"] = command.class("Odd", "C.config = { list = {} }"),
-      ["levels/a.lua"] = command.class("L", "", "World"), ["levels/b.lua"] = command.class("L", "", "World"),
+      ["levels/a.lua"] = command.class("L", "", "World"),
+      ["levels/b.lua"] = command.class("L", "", "World"),
       ["game.lua"] = command.class("G", "C.start_level = 'Moon'", "GameInstance"),
       ["config/a.ini"] = "[Loop]\nx = many\n[Nobody]\n[Odd]\nlist = 1",
     }
@@ -40,9 +44,21 @@ describe("check", function()
       places[i] = assert(line:match "^(%S+:%d+): %S", line)
     end
     table.sort(places)
-    assert.same({ "actors/unused.lua:1", "config/a.ini:2", "config/a.ini:3", "game.lua:2", "levels/b.lua:2",
-      "managers/loop.lua:2", "managers/needy.lua:2", "managers/none.lua:1", "managers/odd.lua:2", "managers/slips.lua:2",
-      "managers/slips.lua:3", "managers/syntax.lua:2", "managers/twin2.lua:2" }, places)
+    assert.same({
+      "actors/unused.lua:1",
+      "config/a.ini:2",
+      "config/a.ini:3",
+      "game.lua:2",
+      "levels/b.lua:2",
+      "managers/loop.lua:2",
+      "managers/needy.lua:2",
+      "managers/none.lua:1",
+      "managers/odd.lua:2",
+      "managers/slips.lua:2",
+      "managers/slips.lua:3",
+      "managers/syntax.lua:2",
+      "managers/twin2.lua:2",
+    }, places)
   end)
 
   it("gives whole paths, however long", function()
@@ -51,9 +67,7 @@ describe("check", function()
     assert.same({ 1, root .. "/managers/a.lua:2:" }, { #lines, lines[1]:match "^%S+" })
   end)
 
-  it("needs a folder", function()
-    command.ends(shell.worldhost { "check", "README.md" }, 2, "Not a directory")
-  end)
+  it("needs a folder", function() command.ends(shell.worldhost { "check", "README.md" }, 2, "Not a directory") end)
 end)
 
 describe("graph", function()
@@ -63,8 +77,12 @@ describe("graph", function()
       ["managers/b.lua"] = command.class "node\n\xff",
     }
     local dot = command.output(shell.worldhost { "graph", root })
-    command.holds(command.output(shell.run({ "dot", "-Tsvg" }, { stdin = dot })),
-      "2. a&quot;]; &lt;b&gt; \\N &amp;lt;\\<", "1. node \\xff", "m0&#45;&gt;m1")
+    command.holds(
+      command.output(shell.run({ "dot", "-Tsvg" }, { stdin = dot })),
+      "2. a&quot;]; &lt;b&gt; \\N &amp;lt;\\<",
+      "1. node \\xff",
+      "m0&#45;&gt;m1"
+    )
   end)
 
   it("is refused for a project that could not start", function()
@@ -77,8 +95,14 @@ describe("--profile", function()
   it("puts the slow manager on top, and counts neither waiting nor nested calls", function()
     local root = shell.scratch {
       ["managers/a.lua"] = command.class("Waiter", "function C:on_start() self:delay(0.15) end"),
-      ["managers/b.lua"] = command.class("Caller", "function C:on_tick() self:get_manager('Slow'):start_task('work') end"),
-      ["managers/c.lua"] = command.class("Slow", "function C:work() local t = os.clock() repeat until os.clock() > t + 0.02 end"),
+      ["managers/b.lua"] = command.class(
+        "Caller",
+        "function C:on_tick() self:get_manager('Slow'):start_task('work') end"
+      ),
+      ["managers/c.lua"] = command.class(
+        "Slow",
+        "function C:work() local t = os.clock() repeat until os.clock() > t + 0.02 end"
+      ),
     }
     local result = shell.worldhost { "--profile", "--fast", "--frames", "10", root }
     command.ends(result, 0, "Caller:on_tick", "Waiter:on_start", "10 frames", "p99")
@@ -89,9 +113,12 @@ end)
 describe("--trace", function()
   it("is streamed, and is whole JSON after Ctrl-C", function()
     local path = shell.scratch() .. "/trace.json"
-    local process = command.start_manager([[local Odd = wh.Actor:extend 'a"\xff'
+    local process = command.start_manager(
+      [[local Odd = wh.Actor:extend 'a"\xff'
       function Odd:on_tick() self:delay(0) end
-      function C:on_start() self:spawn_actor(Odd) end]], { "--fps", "500", "--trace", path })
+      function C:on_start() self:spawn_actor(Odd) end]],
+      { "--fps", "500", "--trace", path }
+    )
     shell.wait_until(function() return #(shell.read(path) or "") > 10000 end)
     process:signal "INT"
     command.ends(process:finish(), 130)
@@ -103,7 +130,8 @@ describe("--trace", function()
     assert.same({ 0, true, true }, { open, names.frame, names['a"\\xff:on_tick'] })
   end)
 
-  it("says when its file cannot be written", function()
-    command.ends(shell.script("", { "--trace", "/no/such/trace.json" }), 2, "/no/such/trace.json")
-  end)
+  it(
+    "says when its file cannot be written",
+    function() command.ends(shell.script("", { "--trace", "/no/such/trace.json" }), 2, "/no/such/trace.json") end
+  )
 end)

@@ -6,13 +6,24 @@ after_each(shell.clean_up)
 
 local function check(folder)
   local scratch = shell.scratch()
-  local result = shell.run { assert(os.getenv "LUA_LANGUAGE_SERVER"), "--check", folder, "--checklevel", "Warning",
-    "--logpath", scratch, "--metapath", scratch }
+  local result = shell.run {
+    assert(os.getenv "LUA_LANGUAGE_SERVER"),
+    "--check",
+    folder,
+    "--checklevel",
+    "Warning",
+    "--logpath",
+    scratch,
+    "--metapath",
+    scratch,
+  }
   return result.stdout:gsub("\27%[%d*m", ""), result.status
 end
 
 local function check_source(source)
-  local settings = ('{ "runtime.version": "Lua 5.4", "workspace.library": ["%s/bindings/definitions"] }'):format(shell.source_dir)
+  local settings = ('{ "runtime.version": "Lua 5.4", "workspace.library": ["%s/bindings/definitions"] }'):format(
+    shell.source_dir
+  )
   return check(shell.scratch { [".luarc.json"] = settings, ["a.lua"] = source })
 end
 

@@ -20,7 +20,9 @@ local misuse
 local function pick(list) return list[random(#list)] end
 
 local function keep(kind, value)
-  if not pools[kind] then pools[kind], kinds[#kinds + 1] = {}, kind end
+  if not pools[kind] then
+    pools[kind], kinds[#kinds + 1] = {}, kind
+  end
   local pool = pools[kind]
   pool[#pool < POOL_SIZE and #pool + 1 or random(POOL_SIZE)] = value
 end
@@ -38,17 +40,32 @@ end
 
 local function callback(self)
   local _ <close> = random(4) == 1 and setmetatable({}, { __close = function() misuse(self) end }) or nil
-  for _ = 1, random(0, 2) do misuse(self) end
+  for _ = 1, random(0, 2) do
+    misuse(self)
+  end
   if random(30) == 1 then error "planned" end
   return random(3) == 1 and pick(pools.World or { false }) or nil
 end
 
-local HOOKS = { "on_create", "on_init", "on_start", "on_tick", "on_world_changed", "on_shutdown", "on_begin_play",
-  "on_end_play", "on_loaded", "act", "act" }
+local HOOKS = {
+  "on_create",
+  "on_init",
+  "on_start",
+  "on_tick",
+  "on_world_changed",
+  "on_shutdown",
+  "on_begin_play",
+  "on_end_play",
+  "on_loaded",
+  "act",
+  "act",
+}
 
 local function add_class(base, Parent)
   local Class = Parent:extend(base .. random(1000))
-  for _ = 1, 5 do Class[pick(HOOKS)] = callback end
+  for _ = 1, 5 do
+    Class[pick(HOOKS)] = callback
+  end
   if random(8) == 1 then Class.get_world = callback end
   if random(8) == 1 then Class.__gc = callback end
   if random(3) == 1 then Class.defaults = { event = wh.Event:new(), list = { {} } } end
@@ -71,12 +88,33 @@ local function world_type() return pick { "game", "editor" } end
 local function any_class() return from(pick(BASES) .. "Class")() end
 
 local function game_options()
-  return { class = from "GameInstanceClass" (), managers = { from "ManagerClass" (), from "ManagerClass" () },
-    level = random(2) == 1 and from "WorldClass" () or nil }
+  return {
+    class = from "GameInstanceClass"(),
+    managers = { from "ManagerClass"(), from "ManagerClass"() },
+    level = random(2) == 1 and from "WorldClass"() or nil,
+  }
 end
 
-local ODD = { -1, 0, 2, 0.5, 0 / 0, math.huge, math.mininteger, "", "a", "\0", true, false, io.stdout, callback,
-  coroutine.create(print), wh, wh.engine, wh.Event }
+local ODD = {
+  -1,
+  0,
+  2,
+  0.5,
+  0 / 0,
+  math.huge,
+  math.mininteger,
+  "",
+  "a",
+  "\0",
+  true,
+  false,
+  io.stdout,
+  callback,
+  coroutine.create(print),
+  wh,
+  wh.engine,
+  wh.Event,
+}
 
 local function anything()
   local choice = random(12)
@@ -88,17 +126,41 @@ end
 
 -- What each function would like after self. The rest take nothing, or get anything.
 local FITTING = {
-  spawn_actor = { from "ActorClass" }, add_component = { from "ActorComponentClass" }, add_manager = { from "ManagerClass" },
-  get_manager = { from "ManagerClass" }, find_manager = { from "ManagerClass" }, open_level = { from "WorldClass" },
-  get_all_actors_of_class = { from "ActorClass" }, get_actor_of_class = { from "ActorClass" }, is_a = { any_class },
-  get_component = { from "ActorComponentClass" }, initialize = { any_object }, new = { any_object }, extend = { word },
-  set_timer = { seconds, callable, function() return { loop = random(2) == 1 } end }, delay = { seconds },
-  wait_for = { from "Event", seconds }, wait_until = { callable, seconds }, start_task = { callable },
-  bind = { any_object, callable }, unbind = { any_object }, advance = { seconds }, add_tag = { word }, remove_tag = { word },
-  get_all_actors_with_tag = { word }, save_managers = { word }, load_managers = { word }, load_game_from_slot = { word },
-  save_game_to_slot = { word, from "table" }, set_current_world = { from "World" }, create_world = { world_type },
-  create_world_context = { world_type }, print_string = { anything }, new_game = {},
-  set_game_paused = { function() return random(3) == 1 end }, set_tick_enabled = { function() return random(2) == 1 end },
+  spawn_actor = { from "ActorClass" },
+  add_component = { from "ActorComponentClass" },
+  add_manager = { from "ManagerClass" },
+  get_manager = { from "ManagerClass" },
+  find_manager = { from "ManagerClass" },
+  open_level = { from "WorldClass" },
+  get_all_actors_of_class = { from "ActorClass" },
+  get_actor_of_class = { from "ActorClass" },
+  is_a = { any_class },
+  get_component = { from "ActorComponentClass" },
+  initialize = { any_object },
+  new = { any_object },
+  extend = { word },
+  set_timer = { seconds, callable, function() return { loop = random(2) == 1 } end },
+  delay = { seconds },
+  wait_for = { from "Event", seconds },
+  wait_until = { callable, seconds },
+  start_task = { callable },
+  bind = { any_object, callable },
+  unbind = { any_object },
+  advance = { seconds },
+  add_tag = { word },
+  remove_tag = { word },
+  get_all_actors_with_tag = { word },
+  save_managers = { word },
+  load_managers = { word },
+  load_game_from_slot = { word },
+  save_game_to_slot = { word, from "table" },
+  set_current_world = { from "World" },
+  create_world = { world_type },
+  create_world_context = { world_type },
+  print_string = { anything },
+  new_game = {},
+  set_game_paused = { function() return random(3) == 1 end },
+  set_tick_enabled = { function() return random(2) == 1 end },
 }
 local RARE = { reset = true, shutdown = true, quit_game = true }
 
@@ -111,7 +173,9 @@ local function register(functions, self_of)
   for _, name in ipairs(names) do
     local call = { name = name, run = functions[name], self_of = self_of }
     if self_of == any_object and (name == "new" or name == "extend") then call.self_of = any_class end
-    for _ = 1, FITTING[name] and 3 or 1 do calls[#calls + 1] = call end
+    for _ = 1, FITTING[name] and 3 or 1 do
+      calls[#calls + 1] = call
+    end
   end
 end
 
@@ -124,7 +188,9 @@ local function call_one(self)
   local call = pick(calls)
   if RARE[call.name] and random(4) > 1 then return end
   local arguments = { call.self_of == any_object and random(2) == 1 and self or call.self_of() }
-  for i, make in ipairs(FITTING[call.name] or {}) do arguments[i + 1] = make() end
+  for i, make in ipairs(FITTING[call.name] or {}) do
+    arguments[i + 1] = make()
+  end
   if random(5) == 1 then arguments[random(4)] = anything() end
   local succeeded, result = pcall(call.run, arguments[1], arguments[2], arguments[3], arguments[4])
   if not succeeded then return end
@@ -154,15 +220,22 @@ function misuse(self)
 end
 
 for _, base in ipairs(BASES) do
-  for _ = 1, 4 do add_class(base, wh[base]) end
+  for _ = 1, 4 do
+    add_class(base, wh[base])
+  end
   register(wh[base], base == "Object" and any_object or from(base))
 end
 add_class("Manager", require "Counter")
 register(require "Counter", from "Manager")
 
 local game = wh.new_game()
-for _, handle in ipairs { wh.Event:new(), game:set_timer(1, callback), game:start_task(function() end), wh.weak(game),
-  wh.engine:get_world_contexts()[1] } do
+for _, handle in ipairs {
+  wh.Event:new(),
+  game:set_timer(1, callback),
+  game:start_task(function() end),
+  wh.weak(game),
+  wh.engine:get_world_contexts()[1],
+} do
   keep_result(handle)
   register(getmetatable(handle).__index, from(tostring(handle):match "^%a+"))
 end
@@ -170,7 +243,10 @@ keep_result(game)
 keep("table", { 1 })
 register(wh.engine, function() return wh.engine end)
 register({ new_game = wh.new_game }, game_options)
-register({ reset = wh.reset, weak = wh.weak, is_valid = wh.is_valid, library = wh.library, reload = wh.reload }, anything)
+register(
+  { reset = wh.reset, weak = wh.weak, is_valid = wh.is_valid, library = wh.library, reload = wh.reload },
+  anything
+)
 
 while budget > 0 do
   if not wh.is_valid(game) then
@@ -178,7 +254,9 @@ while budget > 0 do
     game = started and made or nil
     keep_result(game)
   end
-  for _ = 1, 10 do misuse(game) end
+  for _ = 1, 10 do
+    misuse(game)
+  end
   pcall(wh.GameInstance.step, game)
 end
 
@@ -186,6 +264,9 @@ pcall(wh.reset)
 assert(successes > CALLS / 20, "too few calls were valid to test anything")
 local fired = false
 game = wh.new_game()
-game:start_task(function(self) self:delay(1); fired = true end)
+game:start_task(function(self)
+  self:delay(1)
+  fired = true
+end)
 game:advance(1)
 assert(fired, "the engine no longer works")

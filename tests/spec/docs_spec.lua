@@ -91,9 +91,7 @@ for _, page in ipairs(pages) do
 
     after_each(shell.clean_up)
 
-    if #blocks > 0 then
-      it("has code blocks that do what it says", function() check_blocks(page, blocks) end)
-    end
+    if #blocks > 0 then it("has code blocks that do what it says", function() check_blocks(page, blocks) end) end
 
     it("has no broken link", function()
       for _, link in ipairs(markdown.local_links(prose)) do

@@ -25,9 +25,12 @@ after_each(shell.clean_up)
 
 describe("the example", function()
   for _, file in ipairs(shell.lines(shell.run("ls *.lua", { cwd = scripts }).stdout)) do
-    it(file .. " prints what is expected", function()
-      assert.equal(expected(file:match "^(.*)%.lua$"), output_of { "--fast", "--no-save", scripts .. "/" .. file })
-    end)
+    it(
+      file .. " prints what is expected",
+      function()
+        assert.equal(expected(file:match "^(.*)%.lua$"), output_of { "--fast", "--no-save", scripts .. "/" .. file })
+      end
+    )
   end
 
   it("user_config.lua keeps the volume and language between runs", function()
@@ -58,21 +61,19 @@ describe("the sample project", function()
     assert_specs_pass(sample, { "spec/quests_spec.lua", "spec/match_spec.lua" })
   end)
 
-  it("passes check", function()
-    output_of { "check", sample }
-  end)
+  it("passes check", function() output_of { "check", sample } end)
 
-  it("has the graph that docs/ pictures", function()
-    assert.equal(shell.read(shell.source_dir .. "/docs/images/sample.dot"), output_of { "graph", sample })
-  end)
+  it(
+    "has the graph that docs/ pictures",
+    function() assert.equal(shell.read "docs/images/sample.dot", output_of { "graph", sample }) end
+  )
 end)
 
 describe("the project template", function()
-  it("plays to its end", function()
-    assert.equal(expected "template", output_of { "--fast", "--no-save", scripts .. "/template" })
-  end)
+  it(
+    "plays to its end",
+    function() assert.equal(expected "template", output_of { "--fast", "--no-save", scripts .. "/template" }) end
+  )
 
-  it("passes its spec", function()
-    assert_specs_pass(scripts .. "/template", { "spec" })
-  end)
+  it("passes its spec", function() assert_specs_pass(scripts .. "/template", { "spec" }) end)
 end)

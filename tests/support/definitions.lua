@@ -72,7 +72,9 @@ end
 
 local function read_entry(paragraph)
   local entry = { text = "", fields = {}, parameters = {}, returns = {} }
-  for line in paragraph:gmatch "[^\n]+" do read_line(entry, line) end
+  for line in paragraph:gmatch "[^\n]+" do
+    read_line(entry, line)
+  end
   return entry
 end
 

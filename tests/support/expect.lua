@@ -14,21 +14,19 @@ local harness = require "harness"
 
 local expect = { cases = {}, source_dir = harness.source_dir }
 
-function expect.case(name, run)
-  expect.cases[#expect.cases + 1] = { name = name, run = run }
-end
+function expect.case(name, run) expect.cases[#expect.cases + 1] = { name = name, run = run } end
 
 local function show(value)
   if type(value) == "string" then return ("%q"):format(value) end
   if type(value) ~= "table" or getmetatable(value) then return tostring(value) end
   local parts = {}
-  for key, item in pairs(value) do parts[#parts + 1] = show(key) .. " = " .. show(item) end
+  for key, item in pairs(value) do
+    parts[#parts + 1] = show(key) .. " = " .. show(item)
+  end
   return "{ " .. table.concat(parts, ", ") .. " }"
 end
 
-local function fail(format, ...)
-  error(format:format(...), 3)
-end
+local function fail(format, ...) error(format:format(...), 3) end
 
 function expect.equal(actual, expected)
   if actual ~= expected then fail("expected %s, got %s", show(expected), show(actual)) end
@@ -88,7 +86,9 @@ function expect.recorder()
   local records = {}
   local function note(...)
     local words = table.pack(...)
-    for i = 1, words.n do words[i] = tostring(words[i]) end
+    for i = 1, words.n do
+      words[i] = tostring(words[i])
+    end
     records[#records + 1] = table.concat(words, ":")
   end
   local function notes()
@@ -109,18 +109,24 @@ end
 -- A subclass with these members.
 function expect.class(parent, name, members)
   local class = parent:extend(name)
-  for key, value in pairs(members or {}) do class[key] = value end
+  for key, value in pairs(members or {}) do
+    class[key] = value
+  end
   return class
 end
 
 -- Runs `count` frames.
 function expect.frames(game, count)
-  for _ = 1, count do game:step() end
+  for _ = 1, count do
+    game:step()
+  end
 end
 
 -- Finalizers release values, which takes a further cycle each time.
 function expect.collect()
-  for _ = 1, 4 do collectgarbage() end
+  for _ = 1, 4 do
+    collectgarbage()
+  end
 end
 
 -- Returns a function that tells whether the value has been collected.

@@ -3,9 +3,7 @@ local files = {}
 
 local scratch_folders = {}
 
-function files.quote(word)
-  return "'" .. tostring(word):gsub("'", [['\'']]) .. "'"
-end
+function files.quote(word) return "'" .. tostring(word):gsub("'", [['\'']]) .. "'" end
 
 -- The file's bytes, or nil when it cannot be opened.
 function files.read(path)
@@ -29,7 +27,9 @@ function files.scratch(contents)
   local pipe <close> = assert(io.popen "mktemp -d")
   local folder = assert(pipe:read "l")
   scratch_folders[#scratch_folders + 1] = files.quote(folder)
-  for path, text in pairs(contents or {}) do files.write(folder .. "/" .. path, text) end
+  for path, text in pairs(contents or {}) do
+    files.write(folder .. "/" .. path, text)
+  end
   return folder
 end
 

@@ -54,7 +54,9 @@ end
 
 local function lines_of(text)
   local lines = {}
-  for line in text:gsub("%s+$", ""):gmatch "([^\n]*)\n?" do lines[#lines + 1] = line:match "^(.-)%s*$" end
+  for line in text:gsub("%s+$", ""):gmatch "([^\n]*)\n?" do
+    lines[#lines + 1] = line:match "^(.-)%s*$"
+  end
   return lines
 end
 
@@ -72,8 +74,6 @@ local function matches_from(expected, i, actual, j)
 end
 
 -- Whether `actual` is `expected`, in which "..." stands for any lines or any part of one line.
-function markdown.matches(expected, actual)
-  return matches_from(lines_of(expected), 1, lines_of(actual), 1)
-end
+function markdown.matches(expected, actual) return matches_from(lines_of(expected), 1, lines_of(actual), 1) end
 
 return markdown

@@ -20,13 +20,17 @@ shell.is_sanitized = (os.getenv "WORLDHOST_SANITIZE" or "") ~= ""
 
 function shell.join(words)
   local quoted = {}
-  for i, word in ipairs(words) do quoted[i] = shell.quote(word) end
+  for i, word in ipairs(words) do
+    quoted[i] = shell.quote(word)
+  end
   return table.concat(quoted, " ")
 end
 
 function shell.lines(text)
   local lines = {}
-  for line in text:gmatch "[^\n]+" do lines[#lines + 1] = line end
+  for line in text:gmatch "[^\n]+" do
+    lines[#lines + 1] = line
+  end
   return lines
 end
 
@@ -52,9 +56,15 @@ function shell.start(command, options)
   local folder = shell.scratch { stdin = options.stdin or "", stdout = "", stderr = "" }
   local words = type(command) == "table" and command or { "sh", "-c", command }
   local line = ("cd %s && exec timeout -s KILL %d %s sh -c %s sh %s <%s >%s 2>%s"):format(
-    shell.quote(options.cwd or "."), PATIENCE_SECONDS, shell.join(environment_words(options.env)),
-    shell.quote 'echo $$ >&3; exec "$@" 3>&-', shell.join(words) .. " 3>&1",
-    shell.quote(folder .. "/stdin"), shell.quote(folder .. "/stdout"), shell.quote(folder .. "/stderr"))
+    shell.quote(options.cwd or "."),
+    PATIENCE_SECONDS,
+    shell.join(environment_words(options.env)),
+    shell.quote 'echo $$ >&3; exec "$@" 3>&-',
+    shell.join(words) .. " 3>&1",
+    shell.quote(folder .. "/stdin"),
+    shell.quote(folder .. "/stdout"),
+    shell.quote(folder .. "/stderr")
+  )
   local pipe = assert(io.popen(line))
   local process = setmetatable({ folder = folder, pipe = pipe, pid = assert(pipe:read "l") }, Process)
   processes[#processes + 1] = process
@@ -62,9 +72,7 @@ function shell.start(command, options)
 end
 
 -- What it has written so far to "stdout" (the default) or "stderr".
-function Process:output(stream)
-  return shell.read(self.folder .. "/" .. (stream or "stdout"))
-end
+function Process:output(stream) return shell.read(self.folder .. "/" .. (stream or "stdout")) end
 
 -- Returns the first true value of `condition()`. `describe()` gives the error if none comes.
 function shell.wait_until(condition, describe)
@@ -79,14 +87,13 @@ end
 
 -- Waits until the stream holds the plain `text`.
 function Process:wait_for(text, stream)
-  shell.wait_until(function() return self:output(stream):find(text, 1, true) end, function()
-    return ("never saw %q in:\n%s%s"):format(text, self:output "stdout", self:output "stderr")
-  end)
+  shell.wait_until(
+    function() return self:output(stream):find(text, 1, true) end,
+    function() return ("never saw %q in:\n%s%s"):format(text, self:output "stdout", self:output "stderr") end
+  )
 end
 
-function Process:signal(name)
-  os.execute(("kill -s %s %s 2>/dev/null"):format(name, self.pid))
-end
+function Process:signal(name) os.execute(("kill -s %s %s 2>/dev/null"):format(name, self.pid)) end
 
 -- Waits for the end: { status, stdout, stderr }. A death by signal N has status 128 + N.
 function Process:finish()
@@ -101,21 +108,15 @@ function Process:finish()
   return self.result
 end
 
-function shell.run(command, options)
-  return shell.start(command, options):finish()
-end
+function shell.run(command, options) return shell.start(command, options):finish() end
 
 local function worldhost_words(arguments)
   return { assert(shell.command, "WORLDHOST is not set"), table.unpack(arguments) }
 end
 
-function shell.start_worldhost(arguments, options)
-  return shell.start(worldhost_words(arguments), options)
-end
+function shell.start_worldhost(arguments, options) return shell.start(worldhost_words(arguments), options) end
 
-function shell.worldhost(arguments, options)
-  return shell.run(worldhost_words(arguments), options)
-end
+function shell.worldhost(arguments, options) return shell.run(worldhost_words(arguments), options) end
 
 -- Runs `source` as main.lua in a scratch folder, with `arguments` as the command's options.
 function shell.script(source, arguments, options)

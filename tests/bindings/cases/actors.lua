@@ -14,7 +14,8 @@ end
 
 case("spawn copies defaults, then fields, before on_create", function()
   local list = {}
-  local Pawn = class(wh.Actor, "Pawn", { defaults = { a = 1, b = 1 }, on_create = function(self) note(self.a, self.b) end })
+  local Pawn =
+    class(wh.Actor, "Pawn", { defaults = { a = 1, b = 1 }, on_create = function(self) note(self.a, self.b) end })
   equal(expect.game():spawn_actor(Pawn, { b = 2, list = list }).list, list)
   equal(notes(), "1:2")
 end)
@@ -40,10 +41,12 @@ end)
 
 case("an error in on_create discards the actor and goes to its maker", function()
   local game = expect.game()
-  local Broken = noted(wh.Actor, "broken", { on_create = function(self)
-    self:set_timer(0, function() note "timer" end)
-    error "boom"
-  end })
+  local Broken = noted(wh.Actor, "broken", {
+    on_create = function(self)
+      self:set_timer(0, function() note "timer" end)
+      error "boom"
+    end,
+  })
   game:start_task(function(self) note((pcall(self.spawn_actor, self, Broken))) end)
   game:step()
   same({ notes(), game:get_all_actors_of_class(wh.Actor) }, { "false", {} })
@@ -59,10 +62,12 @@ end)
 
 case("queries give live actors in spawn order", function()
   local game, Pawn = expect.game(), wh.Actor:extend("Pawn")
-  local a, other, b, c = game:spawn_actor(Pawn), game:spawn_actor(wh.Actor),
-    game:spawn_actor(Pawn:extend("Sub")), game:spawn_actor(Pawn)
+  local a, other, b, c =
+    game:spawn_actor(Pawn), game:spawn_actor(wh.Actor), game:spawn_actor(Pawn:extend("Sub")), game:spawn_actor(Pawn)
   expect.game():spawn_actor(Pawn):add_tag("red")
-  for _, actor in ipairs { c, other, a, a } do actor:add_tag("red") end
+  for _, actor in ipairs { c, other, a, a } do
+    actor:add_tag("red")
+  end
   same(game:get_all_actors_of_class(Pawn), { a, b, c })
   same(game:get_all_actors_with_tag("red"), { a, other, c })
   a:destroy()
@@ -74,7 +79,8 @@ end)
 
 case("travel comes at the next frame, in order, and the last request wins", function()
   local Cave, Field = noted(wh.World, "Cave"), noted(wh.World, "Field")
-  local Keeper = class(wh.Manager, "Keeper", { on_world_changed = function(_, world) note("in", world, world.door) end })
+  local Keeper =
+    class(wh.Manager, "Keeper", { on_world_changed = function(_, world) note("in", world, world.door) end })
   local game = expect.game { managers = { Keeper }, levels = { Cave, Field }, level = "Cave" }
   game:spawn_actor(noted(wh.Actor, "a"))
   game:spawn_actor(noted(wh.Actor, "b"))
@@ -92,9 +98,16 @@ end)
 
 case("a manager keeps its work over travel, and the old level loses its own", function()
   local game, event = expect.game { managers = { wh.Manager:extend("Keeper") } }, wh.Event:new()
-  for name, owner in pairs { keeper = game:get_manager("Keeper"), level = game:get_world(), actor = game:spawn_actor(wh.Actor) } do
+  for name, owner in pairs {
+    keeper = game:get_manager("Keeper"),
+    level = game:get_world(),
+    actor = game:spawn_actor(wh.Actor),
+  } do
     owner:set_timer(1, function() note(name, "timer") end)
-    owner:start_task(function(self) self:delay(2); note(name, "wait") end)
+    owner:start_task(function(self)
+      self:delay(2)
+      note(name, "wait")
+    end)
     event:bind(owner, function() note(name, "event") end)
   end
   game:advance(0.5)
@@ -109,10 +122,12 @@ end)
 
 case("nothing is spawned in a world that is ending", function()
   local game = expect.game()
-  game:spawn_actor(class(wh.Actor, "Pawn", { on_end_play = function(self)
-    raises(function() self:add_component(wh.ActorComponent) end, "being destroyed")
-    self:spawn_actor(wh.Actor)
-  end }))
+  game:spawn_actor(class(wh.Actor, "Pawn", {
+    on_end_play = function(self)
+      raises(function() self:add_component(wh.ActorComponent) end, "being destroyed")
+      self:spawn_actor(wh.Actor)
+    end,
+  }))
   raises(function() game:shutdown() end, "is ending")
   equal(game:is_valid(), false)
 end)
@@ -130,17 +145,25 @@ end)
 local PLACES = {
   timer = function(game, action) game:spawn_actor(wh.Actor):set_timer(0, action) end,
   task = function(game, action) game:spawn_actor(wh.Actor):start_task(action) end,
-  wait = function(game, action) game:spawn_actor(wh.Actor):start_task(function(self) self:delay(0); action(self) end) end,
+  wait = function(game, action)
+    game:spawn_actor(wh.Actor):start_task(function(self)
+      self:delay(0)
+      action(self)
+    end)
+  end,
   event = function(game, action)
     local event = wh.Event:new()
     event:bind(game:spawn_actor(wh.Actor), action)
     event:broadcast()
   end,
   close = function(game, action)
-    game:spawn_actor(wh.Actor):start_task(function(self)
-      local _ <close> = setmetatable({}, { __close = function() action(self) end })
-      self:delay(9)
-    end):cancel()
+    game
+      :spawn_actor(wh.Actor)
+      :start_task(function(self)
+        local _ <close> = setmetatable({}, { __close = function() action(self) end })
+        self:delay(9)
+      end)
+      :cancel()
   end,
   on_end_play = function(game, action) game:spawn_actor(wh.Actor, { on_end_play = action }):destroy() end,
   on_shutdown = function(game, action) game:add_manager(class(wh.Manager, "M", { on_shutdown = action })):destroy() end,
@@ -150,7 +173,13 @@ local PLACES = {
   end,
   level = function(game, action) game:open_level(class(wh.World, "L", { on_begin_play = action })) end,
 }
-for hook, parent in pairs { on_create = wh.Actor, on_begin_play = wh.Actor, on_tick = wh.Actor, on_init = wh.Manager, on_start = wh.Manager } do
+for hook, parent in pairs {
+  on_create = wh.Actor,
+  on_begin_play = wh.Actor,
+  on_tick = wh.Actor,
+  on_init = wh.Manager,
+  on_start = wh.Manager,
+} do
   PLACES[hook] = function(game, action)
     local make = parent == wh.Actor and game.spawn_actor or game.add_manager
     make(game, class(parent, "Made", { [hook] = action }))
@@ -174,16 +203,21 @@ local function from_every_callback(action, check)
 end
 
 case("destroy works from every kind of callback", function()
-  from_every_callback(function(self) if not self:is_a(wh.World) then self:destroy() end end,
-    function(subject, game) return game:is_valid() and subject:is_valid() == subject:is_a(wh.World) end)
+  from_every_callback(function(self)
+    if not self:is_a(wh.World) then self:destroy() end
+  end, function(subject, game) return game:is_valid() and subject:is_valid() == subject:is_a(wh.World) end)
 end)
 
 case("shutdown works from every kind of callback", function()
-  from_every_callback(function(_, game) game:shutdown() end,
-    function(subject, game) return not game:is_valid() and not subject:is_valid() end)
+  from_every_callback(
+    function(_, game) game:shutdown() end,
+    function(subject, game) return not game:is_valid() and not subject:is_valid() end
+  )
 end)
 
 case("travel works from every kind of callback", function()
-  from_every_callback(function(self) self:open_level(wh.World:extend("Goal")) end,
-    function(_, game) return game:get_current_level_name() == "Goal" end)
+  from_every_callback(
+    function(self) self:open_level(wh.World:extend("Goal")) end,
+    function(_, game) return game:get_current_level_name() == "Goal" end
+  )
 end)

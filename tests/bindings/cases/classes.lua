@@ -3,7 +3,6 @@ local expect = require "expect"
 local wh = require "worldhost"
 local case, equal, same, raises = expect.case, expect.equal, expect.same, expect.raises
 local class = expect.class
-local note, notes = expect.recorder()
 
 case("a subclass has a name, a parent and every hook", function()
   local Child = wh.Manager:extend("Parent"):extend("Child")
@@ -33,8 +32,12 @@ end)
 case("pairs shows an instance's fields and a class's own members", function()
   local Pawn = class(wh.Actor, "Pawn", { defaults = { hp = 1 }, shared = 2 })
   local fields, members = {}, {}
-  for key, value in pairs(expect.game():spawn_actor(Pawn, { x = 3 })) do fields[key] = value end
-  for key in pairs(Pawn) do members[key] = true end
+  for key, value in pairs(expect.game():spawn_actor(Pawn, { x = 3 })) do
+    fields[key] = value
+  end
+  for key in pairs(Pawn) do
+    members[key] = true
+  end
   same(fields, { hp = 1, x = 3 })
   same(members, { class_name = true, super = true, defaults = true, shared = true })
 end)

@@ -18,8 +18,15 @@ end)
 
 case("an inner call does not raise its callbacks' errors", function()
   local game, event = expect.game(), wh.Event:new()
-  event:bind(game, function() error(setmetatable({}, { __tostring = function() return "custom" end })) end)
-  raises(function() game:start_task(function() event:broadcast(); note "went on" end) end, "custom")
+  event:bind(game, function()
+    error(setmetatable({}, { __tostring = function() return "custom" end }))
+  end)
+  raises(function()
+    game:start_task(function()
+      event:broadcast()
+      note "went on"
+    end)
+  end, "custom")
   equal(notes(), "went on")
 end)
 
@@ -32,13 +39,22 @@ end)
 
 case("an error value that cannot be shown is still an error", function()
   local game = expect.game()
-  raises(function() game:start_task(function() error(setmetatable({}, { __tostring = error })) end) end, "task")
-  raises(function() game:start_task(function() local function f() f() end f() end) end, "stack overflow")
+  raises(function()
+    game:start_task(function() error(setmetatable({}, { __tostring = error })) end)
+  end, "task")
+  raises(function()
+    game:start_task(function()
+      local function f() f() end
+      f()
+    end)
+  end, "stack overflow")
 end)
 
 case("very many errors are counted", function()
   local game = expect.game()
-  for _ = 1, 150 do game:set_timer(0, function() error "boom" end) end
+  for _ = 1, 150 do
+    game:set_timer(0, function() error "boom" end)
+  end
   raises(function() game:step() end, "and 50 more errors")
 end)
 
@@ -56,7 +72,11 @@ end)
 case("a nest that branches is one error, and the frame goes on", function()
   local game, event, calls = expect.game(), wh.Event:new(), 0
   for _ = 1, 3 do
-    event:bind(game, function() calls = calls + 1; pcall(event.broadcast, event); event:broadcast() end)
+    event:bind(game, function()
+      calls = calls + 1
+      pcall(event.broadcast, event)
+      event:broadcast()
+    end)
   end
   game:set_timer(0, function() event:broadcast() end)
   game:set_timer(0, function() note "next" end)
@@ -86,26 +106,35 @@ case("chains past their limits are refused", function()
   local function chain(grow, start)
     return function()
       local last = start
-      for _ = 1, 100000 do last = grow(last) end
+      for _ = 1, 100000 do
+        last = grow(last)
+      end
     end
   end
   raises(chain(function(outer) return wh.Object:new(outer) end), "outers nest more than 1000")
   raises(chain(function(Parent) return Parent:extend("Deep") end, wh.Object), "1000 classes deep")
-  raises(chain(function(owner)
-    local manager = wh.Manager:new()
-    manager.kept = owner
-    manager:initialize(owner)
-    return manager
-  end), "owners chain more than 1000")
+  raises(
+    chain(function(owner)
+      local manager = wh.Manager:new()
+      manager.kept = owner
+      manager:initialize(owner)
+      return manager
+    end),
+    "owners chain more than 1000"
+  )
   local deep = {}
-  for _ = 1, 300 do deep = { deep } end
+  for _ = 1, 300 do
+    deep = { deep }
+  end
   raises(function() class(wh.Object, "Deep", { defaults = { deep = deep } }):new() end, "200 deep")
 end)
 
 case("a chain of 1,000 outers works and can be destroyed", function()
   local game = expect.game()
   local last = game
-  for _ = 1, 999 do last = wh.Object:new(last) end
+  for _ = 1, 999 do
+    last = wh.Object:new(last)
+  end
   equal(last:get_world(), game:get_world())
   game:shutdown()
   equal(last:is_valid(), false)
@@ -113,7 +142,9 @@ end)
 
 case("dependencies past their limit are refused", function()
   local Last = wh.Manager:extend("M0")
-  for i = 1, 5001 do Last = class(wh.Manager, "M" .. i, { depends_on = { Last } }) end
+  for i = 1, 5001 do
+    Last = class(wh.Manager, "M" .. i, { depends_on = { Last } })
+  end
   raises(function() expect.game { managers = { Last } } end, "5000 deep")
 end)
 
@@ -125,7 +156,11 @@ case("extreme numbers are refused", function()
   raises(function() game:step(1e6) end, "86400")
   raises(function() game:print_string(("x"):rep((1 << 20) + 1)) end, "limit")
   game:set_global_time_dilation(10000)
-  raises(function() for _ = 1, 20 do game:step(86400) end end, "which is the limit")
+  raises(function()
+    for _ = 1, 20 do
+      game:step(86400)
+    end
+  end, "which is the limit")
 end)
 
 case("finalizers may use the API, also while the state closes", function()
@@ -135,7 +170,9 @@ case("finalizers may use the API, also while the state closes", function()
   expect.collect()
   equal(notes(), "Actor_0")
   debug.getmetatable(io.stdout).__gc = function() -- the standard files outlast the engine
-    for _, call in ipairs { game.step, wh.new_game, wh.reset, wh.Object.new } do pcall(call, game) end
+    for _, call in ipairs { game.step, wh.new_game, wh.reset, wh.Object.new } do
+      pcall(call, game)
+    end
     pcall(timer.clear, timer)
     pcall(event.broadcast, event)
   end

@@ -5,7 +5,9 @@ local case, equal, same, raises = expect.case, expect.equal, expect.same, expect
 local class = expect.class
 local note, notes = expect.recorder()
 
-local function noter(word) return function(_, ...) note(word, ...) end end
+local function noter(word)
+  return function(_, ...) note(word, ...) end
+end
 
 case("listeners are called in bind order, with nils kept, once for each pair", function()
   local event, object, first = wh.Event:new(), class(wh.Object, "O", { named = noter "named" }):new(), noter "first"
@@ -41,7 +43,9 @@ case("unbind takes one callable or all, and releases it", function()
   event:unbind(object)
   local kept, dropped = noter "kept", noter "dropped"
   local is_gone = expect.watch(dropped)
-  for _, callable in ipairs { kept, dropped, "get_name" } do event:bind(object, callable) end
+  for _, callable in ipairs { kept, dropped, "get_name" } do
+    event:bind(object, callable)
+  end
   event:bind(other, noter "other")
   event:unbind(object, dropped)
   event:unbind(object, "get_name")
@@ -71,7 +75,9 @@ end)
 
 case("broadcasts nest", function()
   local event, object = wh.Event:new(), wh.Object:new()
-  event:bind(object, function(_, depth) if depth < 2 then event:broadcast(depth + 1) end end)
+  event:bind(object, function(_, depth)
+    if depth < 2 then event:broadcast(depth + 1) end
+  end)
   event:bind(object, noter "second")
   event:broadcast(0)
   equal(notes(), "second:2 second:1 second:0")

@@ -7,7 +7,9 @@ local note, notes = expect.recorder()
 
 local function noting(parent, name, hooks, members)
   local Noting = class(parent, name, members)
-  for hook in hooks:gmatch "%S+" do Noting["on_" .. hook] = function() note(name, hook) end end
+  for hook in hooks:gmatch "%S+" do
+    Noting["on_" .. hook] = function() note(name, hook) end
+  end
   return Noting
 end
 
@@ -54,12 +56,17 @@ case("the start and the end go in order", function()
   local HOOKS = "init start world_changed shutdown"
   local game = expect.game {
     class = noting(wh.GameInstance, "G", "init start shutdown"),
-    managers = { noting(wh.Manager, "A", HOOKS), noting(wh.Manager, "W", HOOKS, { scope = "world" }),
-      noting(wh.Manager, "B", HOOKS) },
+    managers = {
+      noting(wh.Manager, "A", HOOKS),
+      noting(wh.Manager, "W", HOOKS, { scope = "world" }),
+      noting(wh.Manager, "B", HOOKS),
+    },
     level = noting(wh.World, "L", "begin_play end_play"),
   }
-  equal(notes(), "A:init B:init G:init W:init L:begin_play W:start A:world_changed B:world_changed "
-    .. "A:start B:start G:start")
+  equal(
+    notes(),
+    "A:init B:init G:init W:init L:begin_play W:start A:world_changed B:world_changed " .. "A:start B:start G:start"
+  )
   game:spawn_actor(noting(wh.Actor, "P", "end_play"))
   noting(wh.Manager, "H", "shutdown"):new(game)
   game:shutdown()
@@ -68,9 +75,11 @@ case("the start and the end go in order", function()
 end)
 
 case("managers and the world stay valid until every on_shutdown has run", function()
-  local Last = class(wh.Manager, "Last", { on_shutdown = function(self)
-    note(self:get_manager("First"):is_valid(), self:get_world():get_name(), #self:get_managers())
-  end })
+  local Last = class(wh.Manager, "Last", {
+    on_shutdown = function(self)
+      note(self:get_manager("First"):is_valid(), self:get_world():get_name(), #self:get_managers())
+    end,
+  })
   expect.game { managers = { Last, wh.Manager:extend("First") } }:destroy()
   equal(notes(), "true:Untitled:2")
 end)
@@ -87,12 +96,17 @@ case("new_game leaves no game behind whichever hook fails", function()
   local function failing(parent, hook, scope)
     return class(parent, "Failing", { [hook] = function() error "boom" end, scope = scope })
   end
-  local Maker = class(wh.GameInstance, "Maker", { on_init = function(self) failing(wh.Manager, "on_init"):new(self) end })
+  local Maker =
+    class(wh.GameInstance, "Maker", { on_init = function(self) failing(wh.Manager, "on_init"):new(self) end })
   for _, options in ipairs {
-    { class = failing(wh.GameInstance, "on_create") }, { class = failing(wh.GameInstance, "on_init") },
-    { class = Maker }, { managers = { failing(wh.Manager, "on_create") } },
-    { managers = { failing(wh.Manager, "on_start") } }, { managers = { failing(wh.Manager, "on_init", "world") } },
-    { level = failing(wh.World, "on_create") }, { level = failing(wh.World, "on_begin_play") },
+    { class = failing(wh.GameInstance, "on_create") },
+    { class = failing(wh.GameInstance, "on_init") },
+    { class = Maker },
+    { managers = { failing(wh.Manager, "on_create") } },
+    { managers = { failing(wh.Manager, "on_start") } },
+    { managers = { failing(wh.Manager, "on_init", "world") } },
+    { level = failing(wh.World, "on_create") },
+    { level = failing(wh.World, "on_begin_play") },
   } do
     raises(function() expect.game(options) end, "boom")
     equal(#wh.engine:get_world_contexts(), 0)
@@ -101,13 +115,20 @@ end)
 
 case("new_game checks its options", function()
   for words, options in pairs {
-    ["unknown option 'manager'"] = { manager = {} }, ["fps must be"] = { fps = 0 },
-    ["whole number"] = { seed = 0.5 }, ["wh.GameInstance"] = { class = wh.Manager },
-    ["item 1 must be"] = { managers = { wh.Actor } }, ["must be a list"] = { managers = wh.Manager },
-    ["item 2 is nil"] = { managers = { wh.Manager, nil, wh.Manager } }, ["no level Cave"] = { level = "Cave" },
-    ["must be a boolean"] = { quiet = 1 }, ["unknown world type"] = { world_type = "x" },
-    ["replace must map"] = { replace = { wh.Manager } }, ["only must list"] = { only = { 1 } },
-    ["folder's path"] = { save_dir = "" }, ["cannot read the project"] = { root = "/nowhere" },
+    ["unknown option 'manager'"] = { manager = {} },
+    ["fps must be"] = { fps = 0 },
+    ["whole number"] = { seed = 0.5 },
+    ["wh.GameInstance"] = { class = wh.Manager },
+    ["item 1 must be"] = { managers = { wh.Actor } },
+    ["must be a list"] = { managers = wh.Manager },
+    ["item 2 is nil"] = { managers = { wh.Manager, nil, wh.Manager } },
+    ["no level Cave"] = { level = "Cave" },
+    ["must be a boolean"] = { quiet = 1 },
+    ["unknown world type"] = { world_type = "x" },
+    ["replace must map"] = { replace = { wh.Manager } },
+    ["only must list"] = { only = { 1 } },
+    ["folder's path"] = { save_dir = "" },
+    ["cannot read the project"] = { root = "/nowhere" },
     ["two levels are named L"] = { levels = { wh.World:extend("L"), wh.World:extend("L") } },
   } do
     raises(function() wh.new_game(options) end, "new_game", words)
@@ -137,13 +158,18 @@ case("quit_game waits for the end of the start, or of the outermost call", funct
   equal(expect.game { managers = { Quitter } }:is_valid(), false)
   equal(notes(), "Q:start Q:shutdown")
   local game = expect.game()
-  game:start_task(function(self) self:quit_game(); note(self:is_valid()) end)
+  game:start_task(function(self)
+    self:quit_game()
+    note(self:is_valid())
+  end)
   same({ notes(), game:is_valid(), game:get_exit_code() }, { "true", false, 0 })
 end)
 
 case("a game cannot be stepped from its own callbacks, but another can", function()
   local game, other = expect.game(), expect.game()
-  game:spawn_actor(wh.Actor):start_task(function() raises(function() game:step() end, "own callbacks") end)
+  game:spawn_actor(wh.Actor):start_task(function()
+    raises(function() game:step() end, "own callbacks")
+  end)
   game:set_timer(0, function()
     raises(function() game:advance(1) end, "own callbacks")
     other:advance(1)

@@ -49,7 +49,12 @@ case("a missing, circular or malformed dependency starts nothing", function()
 end)
 
 case("get_manager initializes one whose turn has not come", function()
-  local A = manager("A", nil, { on_init = function(self) self:get_manager("C"); note "A" end })
+  local A = manager("A", nil, {
+    on_init = function(self)
+      self:get_manager("C")
+      note "A"
+    end,
+  })
   local game = expect.game { managers = { A, manager "B", manager "C" } }
   equal(notes(), "C A B")
   game:shutdown()
@@ -58,7 +63,12 @@ end)
 
 case("managers that get each other are a cycle", function()
   local function getter(name, other)
-    return manager(name, nil, { on_init = function(self) self:get_manager(name); self:get_manager(other) end })
+    return manager(name, nil, {
+      on_init = function(self)
+        self:get_manager(name)
+        self:get_manager(other)
+      end,
+    })
   end
   raises(function() expect.game { managers = { getter("A", "B"), getter("B", "A") } } end, "A -> B -> A")
   raises(function() expect.game { managers = { getter("B", "A"), manager("A", { "B" }) } } end, "B -> A -> B")
@@ -82,10 +92,12 @@ case("no match, or several, lists what there is", function()
 end)
 
 case("a needed manager whose on_init waits gets a warning", function()
-  local function slow(name) return manager(name, nil, { on_init = function(self) self:delay(1) end }) end
-  local _, warnings = expect.output_of(function()
-    expect.game { managers = { slow "Needed", slow "Alone", manager("A", { "Needed" }) } }
-  end)
+  local function slow(name)
+    return manager(name, nil, { on_init = function(self) self:delay(1) end })
+  end
+  local _, warnings = expect.output_of(
+    function() expect.game { managers = { slow "Needed", slow "Alone", manager("A", { "Needed" }) } } end
+  )
   expect.holds(warnings, "Needed_0", "half ready")
   expect.lacks(warnings, "Alone")
 end)
@@ -104,7 +116,9 @@ end)
 case("a late manager that fails is not left in the game", function()
   local game = expect.game()
   raises(function() game:add_manager(manager("A", { "Gone" })) end, "Gone")
-  raises(function() game:add_manager(manager("A", nil, { on_init = function() error "boom" end })) end, "boom")
+  raises(function()
+    game:add_manager(manager("A", nil, { on_init = function() error "boom" end }))
+  end, "boom")
   same(game:get_managers(), {})
   game:add_manager(manager "A"):destroy()
   equal(game:find_manager("A"), nil)
@@ -132,9 +146,11 @@ case("lookups try the world's managers first", function()
 end)
 
 case("a world-scoped manager that fails during travel spares the level", function()
-  local Fragile = manager("Fragile", nil, { scope = "world", on_init = function(self)
-    assert(self:get_current_level_name() ~= "Next", "boom")
-  end })
+  local Fragile = manager(
+    "Fragile",
+    nil,
+    { scope = "world", on_init = function(self) assert(self:get_current_level_name() ~= "Next", "boom") end }
+  )
   local game = expect.game { managers = { Fragile, manager("Needy", { Fragile }, { scope = "world" }) } }
   game:open_level(class(wh.World, "Next", { on_begin_play = function() note "begun" end }))
   raises(function() game:step() end, "boom", "Needy_1 depends on Fragile")

@@ -44,7 +44,9 @@ local function model_world(callback)
 
   function world.timer(owner, id, frames, real, loops) add_alarm(owner, id, frames, real, loops and frames) end
   function world.delay(owner, id, frames, real) add_alarm(owner, id, frames, real).is_wait = true end
-  function world.clear(id) if alarms[id] and not alarms[id].is_wait then alarms[id] = nil end end
+  function world.clear(id)
+    if alarms[id] and not alarms[id].is_wait then alarms[id] = nil end
+  end
   function world.bind(owner, id) listeners[#listeners + 1] = { owner = owner, id = id } end
   function world.pause(is_paused) paused = is_paused end
   function world.travel() travels = true end
@@ -76,7 +78,9 @@ local function model_world(callback)
     for _, alarm in pairs(alarms) do
       local lateness = clocks[alarm.real] - alarm.at
       local is_due = alive[alarm.owner] and alarm.order <= limit and lateness >= 0 and (alarm.real or not was_paused)
-      if is_due and (not best or lateness > best_lateness or lateness == best_lateness and alarm.order < best.order) then
+      if
+        is_due and (not best or lateness > best_lateness or lateness == best_lateness and alarm.order < best.order)
+      then
         best, best_lateness = alarm, lateness
       end
     end
@@ -100,7 +104,11 @@ local function model_world(callback)
       if actors[i].ticks and alive[actors[i].id] then callback(actors[i].id, actors[i].id, "tick") end
     end
     for alarm in function() return next_due(limit, was_paused) end do
-      if alarm.period then alarm.at = alarm.at + alarm.period else alarms[alarm.id] = nil end
+      if alarm.period then
+        alarm.at = alarm.at + alarm.period
+      else
+        alarms[alarm.id] = nil
+      end
       callback(alarm.owner, alarm.id, "time")
     end
   end
@@ -113,16 +121,24 @@ end
 local function real_world(callback)
   local game, event = expect.game { fps = FPS }, wh.Event:new()
   local world, objects, timers = {}, { [0] = game }, {}
-  local Still = expect.class(wh.Actor, "Still", { on_end_play = function(self)
-    objects[self.id] = nil
-    callback(self.id, -self.id, "ending")
-  end })
+  local Still = expect.class(wh.Actor, "Still", {
+    on_end_play = function(self)
+      objects[self.id] = nil
+      callback(self.id, -self.id, "ending")
+    end,
+  })
   local Ticking = expect.class(Still, "Ticking", { on_tick = function(self) callback(self.id, self.id, "tick") end })
 
   function world.spawn(id, ticks) objects[id] = game:spawn_actor(ticks and Ticking or Still, { id = id }) end
-  function world.destroy(id) if objects[id] then objects[id]:destroy() end end
-  function world.clear(id) if timers[id] then timers[id]:clear() end end
-  function world.bind(owner, id) event:bind(objects[owner], function() callback(owner, id, "event") end) end
+  function world.destroy(id)
+    if objects[id] then objects[id]:destroy() end
+  end
+  function world.clear(id)
+    if timers[id] then timers[id]:clear() end
+  end
+  function world.bind(owner, id)
+    event:bind(objects[owner], function() callback(owner, id, "event") end)
+  end
   function world.unbind(owner) event:unbind(objects[owner]) end
   function world.broadcast() event:broadcast() end
   function world.pause(is_paused) game:set_game_paused(is_paused) end
@@ -131,8 +147,11 @@ local function real_world(callback)
   function world.is_alive(id) return objects[id] end
 
   function world.timer(owner, id, frames, real, loops)
-    timers[id] = objects[owner]:set_timer(frames / FPS, function() callback(owner, id, "time") end,
-      { loop = loops, real_time = real })
+    timers[id] = objects[owner]:set_timer(
+      frames / FPS,
+      function() callback(owner, id, "time") end,
+      { loop = loops, real_time = real }
+    )
   end
 
   function world.delay(owner, id, frames, real)
@@ -143,7 +162,9 @@ local function real_world(callback)
   end
 
   function world.wait_for(owner, id, frames)
-    objects[owner]:start_task(function(self) callback(owner, id, self:wait_for(event, frames / FPS) and "event" or "time") end)
+    objects[owner]:start_task(
+      function(self) callback(owner, id, self:wait_for(event, frames / FPS) and "event" or "time") end
+    )
   end
 
   return world
@@ -162,17 +183,28 @@ local function run(make_world, seed)
     if choice <= 6 and endings == 0 then
       owners[#owners + 1] = last_id
       world.spawn(last_id, random(3) == 1)
-    elseif choice <= 10 then world.destroy(owners[random(#owners)] | 1)
-    elseif choice <= 16 then world.timer(owner, last_id, random(0, 8), real, false)
-    elseif choice <= 18 then world.timer(owner, last_id, random(1, 6), real, true)
-    elseif choice <= 22 then world.delay(owner, last_id, random(0, 8), real)
-    elseif choice <= 25 then world.wait_for(owner, last_id, random(0, 8))
-    elseif choice <= 29 then world.clear(random(math.max(1, last_id - 30), last_id))
-    elseif choice <= 32 then world.bind(owner, last_id)
-    elseif choice <= 34 then world.unbind(owner)
-    elseif choice <= 37 then world.broadcast()
-    elseif choice <= 39 then world.pause(random(3) == 1)
-    elseif random(3) == 1 then world.travel()
+    elseif choice <= 10 then
+      world.destroy(owners[random(#owners)] | 1)
+    elseif choice <= 16 then
+      world.timer(owner, last_id, random(0, 8), real, false)
+    elseif choice <= 18 then
+      world.timer(owner, last_id, random(1, 6), real, true)
+    elseif choice <= 22 then
+      world.delay(owner, last_id, random(0, 8), real)
+    elseif choice <= 25 then
+      world.wait_for(owner, last_id, random(0, 8))
+    elseif choice <= 29 then
+      world.clear(random(math.max(1, last_id - 30), last_id))
+    elseif choice <= 32 then
+      world.bind(owner, last_id)
+    elseif choice <= 34 then
+      world.unbind(owner)
+    elseif choice <= 37 then
+      world.broadcast()
+    elseif choice <= 39 then
+      world.pause(random(3) == 1)
+    elseif random(3) == 1 then
+      world.travel()
     end
   end
 
@@ -185,7 +217,9 @@ local function run(make_world, seed)
   end)
   math.randomseed(seed)
   for frame = 1, FRAMES do
-    for _ = 1, 3 do act() end
+    for _ = 1, 3 do
+      act()
+    end
     trace[#trace + 1] = "frame " .. frame
     world.step(random(10) == 1 and random(2, 9) or 1)
   end

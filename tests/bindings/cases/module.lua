@@ -13,13 +13,15 @@ case("the module sets no globals", function()
     .. "load loadfile math next os package pairs pcall print rawequal rawget rawlen rawset require select "
     .. "setmetatable string table tonumber tostring type utf8 warn xpcall "
   expect.game():step()
-  for name in pairs(_G) do expect.holds(standard, " " .. name .. " ") end
+  for name in pairs(_G) do
+    expect.holds(standard, " " .. name .. " ")
+  end
 end)
 
 case("requiring it again gives the same engine and classes", function()
   local game = expect.game()
   local again = require_again()
-  for _, name in ipairs { "engine", "Object", "Manager", "GameInstance", "World", "Actor", "ActorComponent", "Event" } do
+  for name in ("engine Object Manager GameInstance World Actor ActorComponent Event"):gmatch "%a+" do
     equal(again[name], assert(wh[name]))
   end
   equal(again.engine:get_world_contexts()[1]:get_game_instance(), game)
@@ -37,7 +39,11 @@ end)
 case("a game can be driven from a script's own coroutine", function()
   local note, notes = expect.recorder()
   local game = expect.game()
-  game:set_timer(1, function(self) note "a"; self:delay(1); note "b" end)
+  game:set_timer(1, function(self)
+    note "a"
+    self:delay(1)
+    note "b"
+  end)
   local drive = coroutine.wrap(function()
     game:advance(1)
     coroutine.yield()

@@ -44,7 +44,9 @@ case("a destroyed object keeps its fields, name and class", function()
   local pawn, named = game:spawn_actor(Pawn, { hp = 3 }), wh.Object:new(game, "Named")
   pawn:destroy()
   named:destroy()
-  for _ = 1, 10 do game:spawn_actor(Pawn) end
+  for _ = 1, 10 do
+    game:spawn_actor(Pawn)
+  end
   same({ pawn.hp, pawn:get_name(), pawn:get_class(), tostring(named) }, { 3, "Pawn_0", Pawn, "Named" })
   equal(pawn:get_world(), nil)
   equal(pawn:get_outer(), nil)
@@ -142,18 +144,28 @@ case("a timer, a wait and a tick each keep an object until they end", function()
     setup(object)
     return expect.watch(object)
   end
-  local Ticker = class(wh.Manager, "Ticker", { on_tick = function(self)
-    if self:get_time_seconds() >= 1 then self:set_tick_enabled(false) end
-  end })
+  local Ticker = class(wh.Manager, "Ticker", {
+    on_tick = function(self)
+      if self:get_time_seconds() >= 1 then self:set_tick_enabled(false) end
+    end,
+  })
   local checks = {
-    watched(function(object) object:set_timer(1, function(self) note(self:is_valid()) end) end),
-    watched(function(object) object:start_task(function(self) self:delay(1) end) end),
+    watched(function(object)
+      object:set_timer(1, function(self) note(self:is_valid()) end)
+    end),
+    watched(function(object)
+      object:start_task(function(self) self:delay(1) end)
+    end),
     watched(function() end, Ticker),
   }
-  for _, is_gone in ipairs(checks) do assert(not is_gone()) end
+  for _, is_gone in ipairs(checks) do
+    assert(not is_gone())
+  end
   game:advance(1)
   equal(notes(), "true")
-  for _, is_gone in ipairs(checks) do assert(is_gone()) end
+  for _, is_gone in ipairs(checks) do
+    assert(is_gone())
+  end
 end)
 
 case("a binding keeps an object only while its event is reachable", function()
@@ -168,9 +180,13 @@ case("a binding keeps an object only while its event is reachable", function()
 end)
 
 case("a table at a collected object's address is no object", function()
-  for _ = 1, 1000 do wh.Object:new() end
+  for _ = 1, 1000 do
+    wh.Object:new()
+  end
   expect.collect()
-  for _ = 1, 1000 do raises(function() wh.Object.get_name({}) end, "self must be an object") end
+  for _ = 1, 1000 do
+    raises(function() wh.Object.get_name({}) end, "self must be an object")
+  end
 end)
 
 case("ended work leaves no memory behind", function()
@@ -187,9 +203,13 @@ case("ended work leaves no memory behind", function()
     end
     return expect.bytes()
   end
-  for _ = 1, 10 do churn() end
+  for _ = 1, 10 do
+    churn()
+  end
   local before = churn()
-  for _ = 1, 5 do churn() end
+  for _ = 1, 5 do
+    churn()
+  end
   assert(churn() < before + 300000)
   equal(event:count(), 0)
 end)

@@ -8,24 +8,31 @@ local note, notes = expect.recorder()
 case("a line has the uptime and the name, and quiet keeps it in the log alone", function()
   local loud, quiet = wh.new_game(), expect.game()
   loud:advance(1.5)
-  equal(expect.output_of(function()
-    loud:print_string()
-    loud:print_string(12)
-    loud:print_string(nil)
-    quiet:print_string(false)
-  end), "[1.500] [GameInstance_0] Hello\n[1.500] [GameInstance_0] 12\n[1.500] [GameInstance_0] nil\n")
+  equal(
+    expect.output_of(function()
+      loud:print_string()
+      loud:print_string(12)
+      loud:print_string(nil)
+      quiet:print_string(false)
+    end),
+    "[1.500] [GameInstance_0] Hello\n[1.500] [GameInstance_0] 12\n[1.500] [GameInstance_0] nil\n"
+  )
   same(quiet:get_log(), { { time = 0, frame = 0, source = "GameInstance_0", text = "false" } })
 end)
 
 case("text cannot forge a line or drive the terminal", function()
   local object = wh.Object:new(wh.new_game(), "a\nb")
-  equal(expect.output_of(function() object:print_string("x\n[9.000] [Fake] y\27[2J\r\0%s\xff é") end),
-    "[0.000] [a\\x0ab] x\n    [9.000] [Fake] y\\x1b[2J\\x0d\\x00%s\\xff é\n")
+  equal(
+    expect.output_of(function() object:print_string("x\n[9.000] [Fake] y\27[2J\r\0%s\xff é") end),
+    "[0.000] [a\\x0ab] x\n    [9.000] [Fake] y\\x1b[2J\\x0d\\x00%s\\xff é\n"
+  )
 end)
 
 case("the log keeps the latest 10,000 entries", function()
   local game = expect.game()
-  for i = 1, 10005 do game:print_string(i) end
+  for i = 1, 10005 do
+    game:print_string(i)
+  end
   game:shutdown()
   local log = game:get_log()
   same({ #log, log[1].text, log[10000].text }, { 10000, "6", "10005" })
@@ -58,7 +65,12 @@ case("a library's functions are nodes of every object, and can wait", function()
   local game = expect.game()
   local actor = game:spawn_actor(wh.Actor)
   local Own = class(wh.Actor, "Own", { slowly = function() return "own" end })
-  wh.library("Slow", { slowly = function(self, ...) self:delay(1); return ... end })
+  wh.library("Slow", {
+    slowly = function(self, ...)
+      self:delay(1)
+      return ...
+    end,
+  })
   actor:start_task(function(self) note(self:slowly(1, nil, 3)) end)
   game:advance(1)
   same({ notes(), game:spawn_actor(Own):slowly() }, { "1:nil:3", "own" })

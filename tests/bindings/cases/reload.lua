@@ -1,25 +1,27 @@
 -- Loading a changed file into a running game.
 local expect = require "expect"
 local wh = require "worldhost"
-local case, equal, same, raises = expect.case, expect.equal, expect.same, expect.raises
-local class = expect.class
+local case, equal, same = expect.case, expect.equal, expect.same
 local note, notes = expect.recorder()
 local files = require "files"
 
 package.loaded.note = note
 
 local function source(body, parent)
-  return ('local wh, note = require "worldhost", require "note"\nlocal C = %s:extend("C")\n%s\nreturn C')
-    :format(parent or "wh.Manager", body)
+  return ('local wh, note = require "worldhost", require "note"\nlocal C = %s:extend("C")\n%s\nreturn C'):format(
+    parent or "wh.Manager",
+    body
+  )
 end
 
 -- Returns the game, and a function that writes a file and reloads it.
 local function project(contents)
   local root = files.scratch(contents)
-  return expect.game { root = root }, function(path, text)
-    files.write(root .. "/" .. path, text)
-    return wh.reload(root .. "/" .. path)
-  end
+  return expect.game { root = root },
+    function(path, text)
+      files.write(root .. "/" .. path, text)
+      return wh.reload(root .. "/" .. path)
+    end
 end
 
 local function manager_of(body)
@@ -33,7 +35,10 @@ case("changed, added and removed methods reach live instances and subclasses", f
   local child = C:extend("Child"):new()
   C.from_elsewhere = "kept"
   assert(edit "function C:changed() return 2 end function C:added() return 3 end")
-  same({ manager:changed(), child:added(), C.from_elsewhere, require "managers.c" == C, child.removed }, { 2, 3, "kept", true })
+  same(
+    { manager:changed(), child:added(), C.from_elsewhere, require "managers.c" == C, child.removed },
+    { 2, 3, "kept", true }
+  )
 end)
 
 case("timers and bindings call the new method, by name or by value, once each", function()
@@ -82,9 +87,12 @@ end)
 case("a file that fails changes nothing, and can be mended", function()
   local manager, edit, game, write = manager_of 'function C:on_tick() note "old" end'
   for words, text in pairs {
-    ["c.lua:5:"] = source "function C:added() end\nif", ["c.lua:3: boom"] = source 'function C:added() end error "boom"',
-    ["half written"] = source("function C:added() end"):gsub("return C", ""), ["now returns nothing"] = "",
-    ["C.defaults.delay"] = source "C.defaults = { delay = 1 }", ["only with a restart"] = source("", "wh.Actor"),
+    ["c.lua:5:"] = source "function C:added() end\nif",
+    ["c.lua:3: boom"] = source 'function C:added() end error "boom"',
+    ["half written"] = source("function C:added() end"):gsub("return C", ""),
+    ["now returns nothing"] = "",
+    ["C.defaults.delay"] = source "C.defaults = { delay = 1 }",
+    ["only with a restart"] = source("", "wh.Actor"),
     ["while a file is reloading"] = source 'assert(wh.reload("x"))',
   } do
     local reloaded, message = write("managers/c.lua", text)
@@ -105,7 +113,12 @@ case("a parent, and an actor class that is only required, reload", function()
     ["pawn.lua"] = source("function C:value() return C.super.value(self) + 10 end", '(require "base")'),
   }
   local pawn = game:spawn_actor((require "pawn"))
-  assert(edit("base.lua", source('C.defaults = { hp = 3 } function C:value() return 2 end function C:on_reload() note "r" end', "wh.Actor")))
+  assert(
+    edit(
+      "base.lua",
+      source('C.defaults = { hp = 3 } function C:value() return 2 end function C:on_reload() note "r" end', "wh.Actor")
+    )
+  )
   same({ pawn:value(), pawn.hp, notes() }, { 12, 3, "r" })
 end)
 
@@ -122,11 +135,11 @@ case("a library reloads, and is put back if its file fails", function()
 end)
 
 case("a plain module is updated in place", function()
-  local function module(step) return ("local M = { n = 0 } function M.count() M.n = M.n + %d end return M"):format(step) end
-  local _, edit = project { ["counter.lua"] = module(1) }
+  local SOURCE = "local M = { n = 0 } function M.add() M.n = M.n + %d end return M"
+  local _, edit = project { ["counter.lua"] = SOURCE:format(1) }
   local counter = require "counter"
-  assert(edit("counter.lua", module(5)))
-  counter.count()
+  assert(edit("counter.lua", SOURCE:format(5)))
+  counter.add()
   equal(counter.n, 5)
 end)
 
@@ -160,10 +173,15 @@ case("a callback may reload its own file", function()
 end)
 
 case("1,000 reloads leave memory flat", function()
-  local BODY = 'C.defaults = { list = {} } function C:act() end function C:on_init() self.timer = self:set_timer(9, self.act) end'
+  local BODY =
+    "C.defaults = { list = {} } function C:act() end function C:on_init() self.timer = self:set_timer(9, self.act) end"
   local _, edit = manager_of(BODY)
-  for _ = 1, 50 do assert(edit(BODY)) end
+  for _ = 1, 50 do
+    assert(edit(BODY))
+  end
   local before = expect.bytes()
-  for _ = 1, 1000 do assert(edit(BODY)) end
+  for _ = 1, 1000 do
+    assert(edit(BODY))
+  end
   assert(expect.bytes() < before + 20000)
 end)

@@ -15,8 +15,12 @@ end
 local function assert_exact(actual, expected)
   equal(math.type(actual) or type(actual), math.type(expected) or type(expected))
   if type(expected) == "table" then
-    for key, value in pairs(expected) do assert_exact(actual[key], value) end
-    for key in pairs(actual) do assert(expected[key] ~= nil) end
+    for key, value in pairs(expected) do
+      assert_exact(actual[key], value)
+    end
+    for key in pairs(actual) do
+      assert(expected[key] ~= nil)
+    end
   elseif math.type(expected) == "float" then
     equal(("%a"):format(actual), ("%a"):format(expected))
   else
@@ -25,8 +29,32 @@ local function assert_exact(actual, expected)
 end
 
 local AWKWARD = {
-  true, false, 0, -0.0, 1.0, 0.1, 1 / 3, 5e-324, 1.7976931348623157e308, math.huge, -math.huge, 0 / 0, -(0 / 0),
-  math.maxinteger, math.mininteger, "", "a\0b", "\xff\xfe", "存档", "$", "$1", "$$", "$float", "$bytes", "$x00", "1",
+  true,
+  false,
+  0,
+  -0.0,
+  1.0,
+  0.1,
+  1 / 3,
+  5e-324,
+  1.7976931348623157e308,
+  math.huge,
+  -math.huge,
+  0 / 0,
+  -(0 / 0),
+  math.maxinteger,
+  math.mininteger,
+  "",
+  "a\0b",
+  "\xff\xfe",
+  "存档",
+  "$",
+  "$1",
+  "$$",
+  "$float",
+  "$bytes",
+  "$x00",
+  "1",
 }
 
 local function random_value(depth)
@@ -56,8 +84,11 @@ end)
 case("ordinary data looks ordinary in the file", function()
   local game, folder = on_disk()
   game:save_game_to_slot("a", { volume = 0.8, name = "Zoë", items = { 1 } })
-  equal(files.read(folder .. "/a.json"), '{"format": "worldhost-save", "version": 1, "data": {\n'
-    .. '  "items": [\n    1\n  ],\n  "name": "Zoë",\n  "volume": 0.8\n}}')
+  equal(
+    files.read(folder .. "/a.json"),
+    '{"format": "worldhost-save", "version": 1, "data": {\n'
+      .. '  "items": [\n    1\n  ],\n  "name": "Zoë",\n  "volume": 0.8\n}}'
+  )
 end)
 
 case("the files that version 1 wrote still open", function()
@@ -71,7 +102,9 @@ end)
 case("slots can be asked for, listed and deleted, on disk and in memory", function()
   for _, game in ipairs { expect.game(), (on_disk { save_dir = files.scratch() .. "/new/存档" }) } do
     same({ game:get_save_slots(), game:load_game_from_slot("a") }, { {} })
-    for _, slot in ipairs { "存档 1", "a.b", "#1", "a" } do assert(game:save_game_to_slot(slot, { slot })) end
+    for _, slot in ipairs { "存档 1", "a.b", "#1", "a" } do
+      assert(game:save_game_to_slot(slot, { slot }))
+    end
     same({ game:delete_game_in_slot("a.b"), game:delete_game_in_slot("a.b") }, { true, false })
     same({ game:does_save_game_exist("a"), game:does_save_game_exist("a.b") }, { true, false })
     same(game:get_save_slots(), { "#1", "a", "存档 1" })
@@ -93,10 +126,12 @@ case("what cannot be saved is an error with its path, and the old save stays", f
   loop.next = { loop }
   game:save_game_to_slot("a", { "old" })
   for words, data in pairs {
-    ["data.list[2]: it is a function"] = { list = { 1, print } }, ["data.next[1]: it is a cycle"] = loop,
+    ["data.list[2]: it is a function"] = { list = { 1, print } },
+    ["data.next[1]: it is a cycle"] = loop,
     ['data["1 a"]: it is the object GameInstance_0'] = { ["1 a"] = game },
     ["data.map: one of its keys is a number"] = { map = { [0.5] = 1 } },
-    ["with a metatable"] = { setmetatable({}, {}) }, ["must be a table"] = 1,
+    ["with a metatable"] = { setmetatable({}, {}) },
+    ["must be a table"] = 1,
   } do
     raises(function() game:save_game_to_slot("a", data) end, words)
   end
@@ -105,11 +140,15 @@ end)
 
 case("whatever saves also loads, up to the limits", function()
   local game, deep, wide = expect.game(), { 0 / 0 }, { "x" }
-  for _ = 2, 200 do deep = { deep } end
+  for _ = 2, 200 do
+    deep = { deep }
+  end
   assert(game:save_game_to_slot("a", deep))
   assert_exact(game:load_game_from_slot("a"), deep)
   raises(function() game:save_game_to_slot("a", { deep }) end, "200 deep")
-  for _ = 1, 60 do wide = { wide, wide } end
+  for _ = 1, 60 do
+    wide = { wide, wide }
+  end
   raises(function() game:save_game_to_slot("a", wide) end, "64 MiB")
   local saved, message = game:save_game_to_slot("a", { ("\1"):rep(12 << 20) })
   equal(saved, nil)
@@ -132,9 +171,13 @@ case("an unreadable save is left, and moved aside by the next", function()
   local game, folder = on_disk()
   local HEAD = '{"format": "worldhost-save", "version": '
   for i, unreadable in ipairs {
-    { HEAD .. '2, "data": {}}', "newer" }, { "{}", "not a worldhost save" }, { "\xff\xfe{\0}\0", "UTF-16" },
-    { HEAD .. '1, "data": [null]}', "null" }, { HEAD .. '1, "data": {"$01": 1}}', "key" },
-    { HEAD .. '1, "data": 1}', "not a table" }, { HEAD .. '1, "data": [{"$bytes": "f"}]}', "$bytes" },
+    { HEAD .. '2, "data": {}}', "newer" },
+    { "{}", "not a worldhost save" },
+    { "\xff\xfe{\0}\0", "UTF-16" },
+    { HEAD .. '1, "data": [null]}', "null" },
+    { HEAD .. '1, "data": {"$01": 1}}', "key" },
+    { HEAD .. '1, "data": 1}', "not a table" },
+    { HEAD .. '1, "data": [{"$bytes": "f"}]}', "$bytes" },
     { HEAD .. '1, "data": [{"$float": "big"}]}', "$float" },
     { HEAD .. '1, "data": ' .. ("["):rep(201) .. ("]"):rep(201) .. "}", "deeper" },
   } do
@@ -161,7 +204,9 @@ end)
 
 local function saver(name, defaults)
   local saved = {}
-  for field in pairs(defaults) do saved[#saved + 1] = field end
+  for field in pairs(defaults) do
+    saved[#saved + 1] = field
+  end
   return class(wh.Manager, name, { defaults = defaults, saved = saved, on_loaded = function() note(name) end })
 end
 
@@ -176,8 +221,10 @@ case("managers' fields are saved and loaded, and absent managers keep theirs", f
   assert(game:save_managers("slot"))
   game = on_disk { save_dir = folder, managers = { saver("Bank", { gold = 0, gems = 7 }), Quests } }
   equal(game:load_managers("slot"), true)
-  same({ game:get_manager("Bank").gold, game:get_manager("Bank").gems, game:get_manager(Quests).done, notes() },
-    { 5, 7, { "b" }, "Bank Quests" })
+  same(
+    { game:get_manager("Bank").gold, game:get_manager("Bank").gems, game:get_manager(Quests).done, notes() },
+    { 5, 7, { "b" }, "Bank Quests" }
+  )
 end)
 
 case("a manager that fails to start, or never starts, costs nobody their data", function()
@@ -195,8 +242,10 @@ case("a manager loaded before its turn gets on_loaded after on_init", function()
   game:save_game_to_slot("slot", { Bank = { gold = 9 } })
   local Bank = saver("Bank", { gold = 0 })
   function Bank:on_init() note("init", self.gold) end
-  on_disk { save_dir = folder,
-    managers = { class(wh.Manager, "Loader", { on_init = function(self) self:load_managers("slot") end }), Bank } }
+  on_disk {
+    save_dir = folder,
+    managers = { class(wh.Manager, "Loader", { on_init = function(self) self:load_managers("slot") end }), Bank },
+  }
   equal(notes(), "init:9 Bank")
 end)
 

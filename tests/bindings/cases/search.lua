@@ -17,9 +17,7 @@ local function owned_by(owner)
   return manager
 end
 
-local function answering(answer, outer)
-  return class(wh.Object, "Helper", { get_world = answer }):new(outer)
-end
+local function answering(answer, outer) return class(wh.Object, "Helper", { get_world = answer }):new(outer) end
 
 case("a world, an actor, a component, a game and an object", function()
   expect.game()
@@ -128,9 +126,15 @@ end)
 
 case("an override's bad answer or error goes to the caller", function()
   local game = expect.game()
-  raises(function() answering(function() return game end):print_string() end, "must return a world")
-  raises(function() answering(function() return 1 end):get_world() end, "not a number")
-  raises(function() answering(function() error "boom" end):print_string() end, "boom", "get_world")
+  raises(function()
+    answering(function() return game end):print_string()
+  end, "must return a world")
+  raises(function()
+    answering(function() return 1 end):get_world()
+  end, "not a number")
+  raises(function()
+    answering(function() error "boom" end):print_string()
+  end, "boom", "get_world")
 end)
 
 case("no world says how to mend it", function()
@@ -151,13 +155,19 @@ end)
 case("explain_world gives each step", function()
   local game = expect.game()
   local part = game:spawn_actor(wh.Actor):add_component(wh.ActorComponent)
-  expect.holds(owned_by(part):explain_world(), "asks its owner: ActorComponent_0", "asks its outer: Actor_0",
-    "found the world Untitled")
+  expect.holds(
+    owned_by(part):explain_world(),
+    "asks its owner: ActorComponent_0",
+    "asks its outer: Actor_0",
+    "found the world Untitled"
+  )
 end)
 
 case("managers that are each other's outers are searched in linear time", function()
   local root = wh.Object:new()
   local manager = root
-  for _ = 1, 200 do manager = wh.Manager:new(manager) end
+  for _ = 1, 200 do
+    manager = wh.Manager:new(manager)
+  end
   equal(manager:get_world(), nil)
 end)

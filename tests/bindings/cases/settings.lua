@@ -3,7 +3,6 @@ local expect = require "expect"
 local wh = require "worldhost"
 local case, equal, same, raises = expect.case, expect.equal, expect.same, expect.raises
 local class = expect.class
-local note, notes = expect.recorder()
 local files = require "files"
 
 local Audio = class(wh.Manager, "Audio", { config = { volume = 0.8, channels = 2, muted = false, device = "auto" } })
@@ -24,8 +23,10 @@ case("the later layer wins, and only what the player changed is stored", functio
   assert(audio:save_config())
   config.muted = false
   assert(audio:save_config())
-  same(config_from("[Audio]\nvolume = 0.1\nmuted = on\nchannels = 1", { save_dir = options.save_dir }),
-    { volume = 0.1, channels = 6, muted = true, device = "auto" })
+  same(
+    config_from("[Audio]\nvolume = 0.1\nmuted = on\nchannels = 1", { save_dir = options.save_dir }),
+    { volume = 0.1, channels = 6, muted = true, device = "auto" }
+  )
   equal(Audio.config.channels, 2)
 end)
 
@@ -44,8 +45,10 @@ end)
 
 case("a class has its parents' settings and sections", function()
   local Music = class(Audio, "Music", { config = { volume = 0.2, track = 1 } })
-  same(config_from("[Music]\nchannels = 8\n[Audio]\nchannels = 6\nmuted = yes", { managers = { Music } }),
-    { volume = 0.2, track = 1, channels = 8, muted = true, device = "auto" })
+  same(
+    config_from("[Music]\nchannels = 8\n[Audio]\nchannels = 6\nmuted = yes", { managers = { Music } }),
+    { volume = 0.2, track = 1, channels = 8, muted = true, device = "auto" }
+  )
 end)
 
 case("a file as people type it gives the clean result", function()
@@ -69,13 +72,25 @@ end)
 
 case("a fault gives the file, the line and the cause", function()
   for text, words in pairs {
-    ["volume = 0,5"] = "comma", ["volme = 1"] = "did you mean volume", ["[Audi]"] = "did you mean Audio",
-    ["channels = 1.5"] = "an integer", ["channels = 99999999999999999999"] = "an integer", ["volume = 1e999"] = "a number",
-    ["channels = 0x10"] = "an integer", ["muted = maybe"] = "a boolean", ["volume"] = "key = value",
-    ['device = "open'] = "quote", ["device = caf\xe9"] = "UTF-8", ["[Audio"] = "[Name]", ["Device = b"] = "repeated",
+    ["volume = 0,5"] = "comma",
+    ["volme = 1"] = "did you mean volume",
+    ["[Audi]"] = "did you mean Audio",
+    ["channels = 1.5"] = "an integer",
+    ["channels = 99999999999999999999"] = "an integer",
+    ["volume = 1e999"] = "a number",
+    ["channels = 0x10"] = "an integer",
+    ["muted = maybe"] = "a boolean",
+    ["volume"] = "key = value",
+    ['device = "open'] = "quote",
+    ["device = caf\xe9"] = "UTF-8",
+    ["[Audio"] = "[Name]",
+    ["Device = b"] = "repeated",
   } do
-    raises(function() config_from("[Audio]\n" .. (words == "repeated" and "device = a" or "") .. "\n" .. text) end,
-      "config/audio.ini:3: ", words)
+    raises(
+      function() config_from("[Audio]\n" .. (words == "repeated" and "device = a" or "") .. "\n" .. text) end,
+      "config/audio.ini:3: ",
+      words
+    )
   end
   raises(function() config_from "volume = 1" end, "audio.ini:1", "before any [Section]")
   raises(function() config_from "\xff\xfe[\0A\0" end, "audio.ini:1", "UTF-16")
@@ -84,8 +99,10 @@ end)
 
 case("the config option is checked too", function()
   for words, config in pairs {
-    ["unknown section [Video]"] = { Video = {} }, ["unknown key 'pitch'"] = { audio = { pitch = 1 } },
-    ["must be a number, not a string"] = { Audio = { volume = "1" } }, ["must look like"] = { Audio = 1 },
+    ["unknown section [Video]"] = { Video = {} },
+    ["unknown key 'pitch'"] = { audio = { pitch = 1 } },
+    ["must be a number, not a string"] = { Audio = { volume = "1" } },
+    ["must look like"] = { Audio = 1 },
   } do
     raises(function() config_from("", { config = config }) end, words)
   end
@@ -93,7 +110,8 @@ case("the config option is checked too", function()
 end)
 
 case("a manager that is left out, or made by hand, has a known section", function()
-  local _, other = config_from("[Audio]\nvolume = 1", { managers = { wh.Manager:extend("Other"), Audio }, only = { "Other" } })
+  local _, other =
+    config_from("[Audio]\nvolume = 1", { managers = { wh.Manager:extend("Other"), Audio }, only = { "Other" } })
   equal(rawget(other, "config"), nil)
   equal(Audio:new(other).config.volume, 1)
 end)
@@ -129,7 +147,9 @@ case("any class name can store its settings", function()
 end)
 
 case("a bad declaration or value is refused", function()
-  local function declaring(config) return function() class(wh.Manager, "Bad", { config = config }):new():initialize() end end
+  local function declaring(config)
+    return function() class(wh.Manager, "Bad", { config = config }):new():initialize() end
+  end
   raises(declaring { list = {} }, "Bad.config", "list")
   raises(declaring(1), "must be a table")
   local config, audio = config_from ""

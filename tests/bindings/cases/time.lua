@@ -5,7 +5,9 @@ local case, equal, same, raises = expect.case, expect.equal, expect.same, expect
 local class = expect.class
 local note, notes = expect.recorder()
 
-local function noter(word) return function() note(word) end end
+local function noter(word)
+  return function() note(word) end
+end
 
 case("a looping timer does not drift at any frame rate", function()
   for _, fps in ipairs { 60, 7, 11, 144, 59.94 } do
@@ -38,7 +40,10 @@ end)
 case("timers go by deadline, ties in the order they were set", function()
   local game = expect.game()
   game:set_timer(0.3, noter "c")
-  game:start_task(function(self) self:delay(0.3); note "d" end)
+  game:start_task(function(self)
+    self:delay(0.3)
+    note "d"
+  end)
   game:set_timer(0.2, noter "loop", { loop = true })
   game:set_timer(0.25, noter "b", { real_time = true })
   game:step(0.5)
@@ -49,12 +54,14 @@ case("what is set in a frame waits, and what is ended does not run", function()
   local game = expect.game()
   local Late = class(wh.Actor, "Late", { on_tick = noter "late" })
   local victim, doomed
-  game:spawn_actor(class(wh.Actor, "First", { on_tick = function(self)
-    self:spawn_actor(Late):set_timer(0, noter "new")
-    victim:destroy()
-    doomed:clear()
-    self:destroy()
-  end }))
+  game:spawn_actor(class(wh.Actor, "First", {
+    on_tick = function(self)
+      self:spawn_actor(Late):set_timer(0, noter "new")
+      victim:destroy()
+      doomed:clear()
+      self:destroy()
+    end,
+  }))
   victim, doomed = game:spawn_actor(class(wh.Actor, "Victim", { on_tick = error })), game:set_timer(0, error)
   game:step()
   equal(notes(), "")
@@ -85,11 +92,19 @@ end)
 
 case("a pause begins with the next frame and spares what asks to be spared", function()
   local game = expect.game()
-  game:spawn_actor(class(wh.Actor, "Pauser", { on_tick = function(self) note "tick"; self:set_game_paused(true) end }))
+  game:spawn_actor(class(wh.Actor, "Pauser", {
+    on_tick = function(self)
+      note "tick"
+      self:set_game_paused(true)
+    end,
+  }))
   game:spawn_actor(class(wh.Actor, "Menu", { tick_when_paused = true, on_tick = noter "menu" }))
   game:set_timer(0, noter "now")
   game:set_timer(2 / 60, noter "game")
-  game:start_task(function(self) self:delay(2 / 60, { real_time = true }); note "real" end)
+  game:start_task(function(self)
+    self:delay(2 / 60, { real_time = true })
+    note "real"
+  end)
   expect.frames(game, 2)
   equal(notes(), "tick menu now menu real")
   same({ game:is_game_paused(), game:get_time_seconds(), game:get_uptime_seconds() }, { true, 1 / 60, 2 / 60 })
@@ -99,8 +114,12 @@ case("dilation scales game time alone", function()
   local game = expect.game()
   game:set_global_time_dilation(0.5)
   game:advance(2)
-  same({ game:get_time_seconds(), game:get_real_time_seconds(), game:get_delta_seconds(),
-    game:get_global_time_dilation() }, { 1, 2, 1 / 120, 0.5 })
+  same({
+    game:get_time_seconds(),
+    game:get_real_time_seconds(),
+    game:get_delta_seconds(),
+    game:get_global_time_dilation(),
+  }, { 1, 2, 1 / 120, 0.5 })
   raises(function() game:set_global_time_dilation(0) end, "dilation")
   raises(function() game:set_game_paused(1) end, "boolean")
 end)
@@ -128,8 +147,14 @@ end)
 
 case("a timer may clear or restart itself", function()
   local game, loop, again = expect.game(), nil, nil
-  loop = game:set_timer(0.1, function() note "loop"; loop:clear() end, { loop = true })
-  again = game:set_timer(1, function() note "again"; again:restart() end)
+  loop = game:set_timer(0.1, function()
+    note "loop"
+    loop:clear()
+  end, { loop = true })
+  again = game:set_timer(1, function()
+    note "again"
+    again:restart()
+  end)
   game:step(1)
   game:step(1)
   equal(notes(), "loop again again")
@@ -137,7 +162,10 @@ end)
 
 case("a loop keeps its phase, and skips firings while one waits", function()
   local game = expect.game { fps = 10 }
-  game:set_timer(1, function(self) note(self:get_time_seconds()); self:delay(1.5) end, { loop = true, first_delay = 0.5 })
+  game:set_timer(1, function(self)
+    note(self:get_time_seconds())
+    self:delay(1.5)
+  end, { loop = true, first_delay = 0.5 })
   expect.collect()
   game:advance(5)
   equal(notes(), "0.5 2.5 4.5")
@@ -185,7 +213,9 @@ case("random covers its range evenly", function()
     counts[value] = (counts[value] or 0) + 1
     assert(fraction >= 0 and fraction < 1)
   end
-  for value = -1, 1 do expect.near(counts[value], 2000, 150) end
+  for value = -1, 1 do
+    expect.near(counts[value], 2000, 150)
+  end
   equal(game:random(5, 5), 5)
   raises(function() game:random(2, 1) end, "empty")
   raises(function() game:random(1.5) end, "whole number")

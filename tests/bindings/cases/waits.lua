@@ -28,11 +28,15 @@ end)
 
 case("a batch goes on when one of its callbacks waits", function()
   local game = expect.game()
-  local Pawn = class(wh.Actor, "Pawn", { on_tick = function(self)
-    note(self.id)
-    if self.id == 2 then self:delay(2 / 60) end
-  end })
-  for id = 1, 3 do game:spawn_actor(Pawn, { id = id }) end
+  local Pawn = class(wh.Actor, "Pawn", {
+    on_tick = function(self)
+      note(self.id)
+      if self.id == 2 then self:delay(2 / 60) end
+    end,
+  })
+  for id = 1, 3 do
+    game:spawn_actor(Pawn, { id = id })
+  end
   expect.frames(game, 4)
   equal(notes(), "1 2 3 1 3 1 3 1 2 3")
 end)
@@ -68,7 +72,10 @@ end)
 case("a condition may be a method's name, and may destroy its object", function()
   local game = expect.game()
   local actor = game:spawn_actor(class(wh.Actor, "Pawn", { vanish = function(self) self:destroy() end }))
-  local task = game:start_task(function() actor:wait_until("vanish"); note "after" end)
+  local task = game:start_task(function()
+    actor:wait_until("vanish")
+    note "after"
+  end)
   game:advance(1)
   same({ notes(), task:is_running(), actor:is_valid() }, { "", false, false })
 end)
@@ -133,16 +140,30 @@ case("waiting where it cannot be done says why", function()
   local game = expect.game()
   local function wait(self) self:delay(1) end
   local function refused(action, words) raises(action, "cannot wait", words, "start_task") end
-  local function in_task(action) return function() game:start_task(action) end end
+  local function in_task(action)
+    return function() game:start_task(action) end
+  end
   refused(function() wait(game) end, "outside any callback")
   refused(function() game:spawn_actor(class(wh.Actor, "A", { on_create = wait })) end, "on_create")
   refused(function() game:spawn_actor(wh.Actor, { on_end_play = wait }):destroy() end, "on_end_play")
   refused(function() class(wh.Manager, "M", { on_shutdown = wait }):new(game):destroy() end, "on_shutdown")
-  refused(function() class(wh.Object, "O", { get_world = function() wait(game) end }):new():get_world() end, "get_world")
-  refused(in_task(function(self) coroutine.wrap(wait)(self) end), "own coroutine")
-  refused(in_task(function(self) ("a"):gsub(".", function() wait(self) end) end), "string.gsub")
   refused(function()
-    game:start_task(function(self) local _ <close> = closer(function() wait(self) end); wait(self) end):cancel()
+    class(wh.Object, "O", { get_world = function() wait(game) end }):new():get_world()
+  end, "get_world")
+  refused(in_task(function(self) coroutine.wrap(wait)(self) end), "own coroutine")
+  refused(
+    in_task(function(self)
+      ("a"):gsub(".", function() wait(self) end)
+    end),
+    "string.gsub"
+  )
+  refused(function()
+    game
+      :start_task(function(self)
+        local _ <close> = closer(function() wait(self) end)
+        wait(self)
+      end)
+      :cancel()
   end, "closes its variables")
   game:advance(2)
 end)
@@ -186,7 +207,11 @@ end)
 case("a script that meddles with a callback's coroutine harms only that callback", function()
   local game, threads = expect.game(), {}
   for i = 1, 2 do
-    game:start_task(function(self) threads[i] = coroutine.running(); self:delay(1); note(i) end)
+    game:start_task(function(self)
+      threads[i] = coroutine.running()
+      self:delay(1)
+      note(i)
+    end)
   end
   coroutine.resume(threads[1], "early")
   equal(notes(), "")
@@ -198,7 +223,10 @@ end)
 
 case("a debug hook follows callbacks", function()
   local game, lines = expect.game(), {}
-  local function body(self) self:delay(0); return debug.getinfo(1, "l").currentline end
+  local function body(self)
+    self:delay(0)
+    return debug.getinfo(1, "l").currentline
+  end
   local line = debug.getinfo(body, "S").linedefined
   debug.sethook(function(_, number) lines[number] = true end, "l")
   game:set_timer(0, body)
