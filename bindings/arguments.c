@@ -42,13 +42,18 @@ const char *check_text(lua_State *L, int index) {
   raise_error(L, lua_rawlen(L, index) ? "a name cannot hold a NUL byte" : "a name cannot be empty");
 }
 
+bool is_require_path(lua_State *L, int index) {
+  const char *text = to_text(L, index);
+  size_t length = text ? strlen(text) : 0;
+  return text && (strpbrk(text, "/:") || (length > 4 && !strcmp(text + length - 4, ".lua")));
+}
+
 int check_fields(lua_State *L, int index) {
   int type = lua_type(L, index);
   if (type <= LUA_TNIL) return 0;
   Host *host = host_of(L);
-  if (type != LUA_TTABLE || to_class(L, host, index) || class_of_instance(L, host, index)) {
-    raise_argument(L, index, "a plain table");
-  }
+  if (type == LUA_TSTRING && to_class(L, host, index - 1) && is_require_path(L, index)) return 0;
+  if (!is_plain_table(L, host, index)) raise_argument(L, index, "a plain table");
   return index;
 }
 
@@ -97,7 +102,7 @@ bool boolean_option(lua_State *L, int options, const char *key, bool fallback) {
 lua_Integer check_list(lua_State *L, int index, const char *what) {
   index = lua_absindex(L, index);
   Host *host = host_of(L);
-  if (!lua_istable(L, index) || to_class(L, host, index) || class_of_instance(L, host, index)) {
+  if (!is_plain_table(L, host, index)) {
     raise_error(L, "%s must be a list, not %s", what, push_description(L, host, index));
   }
   lua_Integer count = 0;

@@ -11,7 +11,9 @@ bool check_boolean(lua_State *L, int index);
 const char *check_text(lua_State *L, int index);
 // The same rule for any value: NULL if it does not hold.
 const char *to_text(lua_State *L, int index);
-// The index if there is a plain table there, or 0 for nil.
+// Whether it could be the second value of `require`: a file's path, or ":preload:".
+bool is_require_path(lua_State *L, int index);
+// The index if there is a plain table there. 0 for nil, and for a class's path from `require`.
 int check_fields(lua_State *L, int index);
 // Checks that the value is nil or a table with only these keys (NULL-terminated). False for nil.
 bool check_options(lua_State *L, int index, const char *const *keys);

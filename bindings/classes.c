@@ -146,6 +146,8 @@ static void add_class_table(lua_State *L, Host *host, int record) {
       (const luaL_Reg[]){{"__tostring", describe_class}, {"__pairs", list_members}, {NULL, NULL}});
   lua_pushliteral(L, "class");
   lua_setfield(L, -2, "__metatable");
+  lua_pushvalue(L, -1);
+  lua_rawseti(L, record, CLASS_META);
   lua_setmetatable(L, -2);
   lua_pushvalue(L, -1);
   lua_setfield(L, record, "__metatable");
@@ -238,13 +240,6 @@ static int extend(lua_State *L) {
   if (host->reload && reload_push_class(L, host, parent, name, file, call.currentline)) return 1;
   push_subclass(L, host, parent, name, file, call.currentline);
   return 1;
-}
-
-// `require` gives the file's path, or ":preload:", as its second value.
-static bool is_require_path(lua_State *L, int index) {
-  const char *text = to_text(L, index);
-  size_t length = text ? strlen(text) : 0;
-  return text && (strpbrk(text, "/:") || (length > 4 && !strcmp(text + length - 4, ".lua")));
 }
 
 void push_class_list(lua_State *L, Host *host, int index, Kind kind, const char *what,

@@ -6,6 +6,7 @@
 // A class's record is its instances' metatable. It holds these under integer keys.
 typedef enum ClassPart {
   CLASS_TABLE = 1, // what scripts see
+  CLASS_META,      // its metatable
   CLASS_OWN,       // members assigned to this class
   CLASS_MEMBERS,   // own and inherited members; the instances' __index
   CLASS_CHILDREN,  // weak set of the subclasses' records

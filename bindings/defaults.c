@@ -18,8 +18,7 @@ static bool needs_copy(const Copier *copier, int index) {
   lua_State *L = copier->L;
   int type = lua_type(L, index);
   if (type == LUA_TUSERDATA) return is_event(L, index);
-  return type == LUA_TTABLE && !to_class(L, copier->host, index) &&
-         !class_of_instance(L, copier->host, index);
+  return type == LUA_TTABLE && is_plain_table(L, copier->host, index);
 }
 
 static void push_first_copy(Copier *copier, int original) {

@@ -33,6 +33,10 @@ Class *class_of_instance(lua_State *L, Host *host, int index) {
   return cls;
 }
 
+bool is_plain_table(lua_State *L, Host *host, int index) {
+  return lua_istable(L, index) && !to_class(L, host, index) && !class_of_instance(L, host, index);
+}
+
 const char *push_object_name(lua_State *L, Host *host, int index) {
   index = lua_absindex(L, index);
   if (host_push_entry(L, host, TABLE_NAMES, index) == LUA_TSTRING) return lua_tostring(L, -1);

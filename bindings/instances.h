@@ -7,6 +7,8 @@
 Object *to_object(lua_State *L, Host *host, int index);
 // The class of a value that is or was an object, else NULL.
 Class *class_of_instance(lua_State *L, Host *host, int index);
+// A table that is neither a class nor an object.
+bool is_plain_table(lua_State *L, Host *host, int index);
 // Pushes the name of a value that is or was an object.
 const char *push_object_name(lua_State *L, Host *host, int index);
 // Pushes nil for NULL. Allocates nothing.

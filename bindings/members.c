@@ -92,8 +92,7 @@ static uint32_t store_hooks(lua_State *L, Host *host, int record) {
 // are tail calls. The class's stays the override itself, for `super`.
 static void route_get_world(lua_State *L, Host *host, int record, bool is_overridden) {
   int members = record + 1;
-  lua_rawgeti(L, record, CLASS_TABLE);
-  lua_getmetatable(L, -1);
+  lua_rawgeti(L, record, CLASS_META);
   lua_rawgeti(L, record, CLASS_HOOKS + GET_WORLD);
   if (is_overridden) {
     lua_createtable(L, 0, 1);
@@ -110,7 +109,7 @@ static void route_get_world(lua_State *L, Host *host, int record, bool is_overri
     lua_pushvalue(L, members);
   }
   lua_setfield(L, -2, "__index");
-  lua_pop(L, 2);
+  lua_pop(L, 1);
 }
 
 static TickRule read_tick_rule(lua_State *L, int members) {

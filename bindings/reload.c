@@ -207,10 +207,6 @@ static bool push_first_slip(lua_State *L, Host *host, int before) {
   return false;
 }
 
-static bool is_plain_table(lua_State *L, Host *host, int index) {
-  return lua_istable(L, index) && !to_class(L, host, index) && !class_of_instance(L, host, index);
-}
-
 // Whether the file now returns something other than before, apart from a module's new table.
 static bool take_value(lua_State *L, Host *host, const Reload *reload, int entry, int value) {
   lua_getiuservalue(L, entry, FILE_VALUE);

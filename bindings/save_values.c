@@ -43,8 +43,7 @@ static _Noreturn void refuse(const Checker *checker, int steps, const char *caus
 static _Noreturn void refuse_value(const Checker *checker, const char *role, int index) {
   lua_State *L = checker->L;
   const char *given = push_description(L, checker->host, index);
-  bool is_plain = lua_istable(L, index) && !to_class(L, checker->host, index) &&
-                  !class_of_instance(L, checker->host, index);
+  bool is_plain = is_plain_table(L, checker->host, index);
   refuse(checker, checker->depth,
          lua_pushfstring(L,
                          "%s %s%s, and a save holds only booleans, numbers, strings and plain "

@@ -22,7 +22,9 @@ static bool can_wait_in(Callback callback) {
 static COLD _Noreturn void refuse_wait(lua_State *L, const Frame *frame) {
   const char *place = "where Lua cannot yield, as under table.sort, string.gsub, require or a C "
                       "function";
-  if (!frame || !frame->object) {
+  if (frame && frame->callback == CALL_FILE) {
+    place = "at a file's top level or under require, where Lua cannot yield";
+  } else if (!frame || !frame->object) {
     place = "outside any callback";
   } else if (frame->callback == CALL_CLOSE) {
     place = "while a cancelled wait closes its variables";

@@ -4,6 +4,7 @@
 
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <termios.h>
 #include <time.h>
@@ -44,6 +45,7 @@ static void watch(int number) {
   (void)number;
   wh_engine *engine = state.engine;
   if (!engine || wh_watchdog_tick(engine, state.tick, state.limit) != WH_WATCHDOG_STUCK) return;
+  (void)fflush(stdout); // not signal-safe, but the process ends here and the log would be lost
   wh_callback_names names = wh_running_callback(engine);
   const char *words[] = {"worldhost: a runaway in ",
                          names.callback,

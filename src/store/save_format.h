@@ -1,4 +1,5 @@
-// The save format, as docs/settings-and-saves.md describes it: JSON, with a "$" on what JSON cannot say.
+// The save format, as docs/settings-and-saves.md describes it: JSON, with a "$" on what JSON cannot
+// say.
 #pragma once
 
 #include "base/text.h"

@@ -89,7 +89,7 @@ local function start_ms()
   return results[1].median * 1e3, results[2].median * 1e3
 end
 
-local function scene(name, argument) return numbers("%s tests/bench/scenes.lua %s %s", COMMAND, name, argument or "") end
+local function scene(name, size) return numbers("%s tests/bench/scenes.lua %s %s", COMMAND, name, size or "") end
 
 local function budgets()
   local function against(name, unit, ours, other, what, target)

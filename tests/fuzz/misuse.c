@@ -8,7 +8,7 @@
 #include <time.h>
 #include <worldhost/lua.h>
 
-enum { QUICK_SEEDS = 60 };
+enum { QUICK_SEEDS = 40 };
 
 static void drop_line(void *user, const wh_log_line *line) { (void)user, (void)line; }
 

@@ -29,6 +29,11 @@ end
 
 local BASES = { "Manager", "GameInstance", "World", "Actor", "ActorComponent", "Object" }
 
+local BUILT_IN = {}
+for _, base in ipairs(BASES) do
+  BUILT_IN[wh[base]] = true
+end
+
 local function keep_result(value)
   if type(value) == "userdata" then return keep(tostring(value):match "^%a+", value) end
   if type(value) ~= "table" then return end
@@ -181,7 +186,8 @@ end
 
 local function disguise()
   local victim, model = from(pick(kinds))(), from(pick(kinds))()
-  if victim ~= wh and getmetatable(victim) ~= "class" then debug.setmetatable(victim, debug.getmetatable(model)) end
+  if random(8) == 1 then victim = any_class() end
+  if victim ~= wh and not BUILT_IN[victim] then debug.setmetatable(victim, debug.getmetatable(model)) end
 end
 
 local function call_one(self)
@@ -209,7 +215,7 @@ function misuse(self)
   elseif choice == 11 then
     disguise()
   elseif choice == 12 then
-    any_class()[pick(HOOKS)] = random(2) == 1 and callback or nil
+    pcall(function() any_class()[pick(HOOKS)] = random(2) == 1 and callback or nil end)
   elseif choice == 13 and coroutine.isyieldable() then
     keep("thread", (coroutine.running()))
   elseif choice == 14 and pools.thread then

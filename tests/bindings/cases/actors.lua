@@ -20,6 +20,13 @@ case("spawn copies defaults, then fields, before on_create", function()
   equal(notes(), "1:2")
 end)
 
+case("the path that require returns is not taken for fields", function()
+  local game = expect.game()
+  game:spawn_actor(wh.Actor, "./actors/pawn.lua"):add_component(wh.ActorComponent, ":preload:")
+  game:open_level(wh.World, "levels/cave.lua")
+  raises(function() game:spawn_actor(wh.Actor, "name") end, "a plain table")
+end)
+
 case("components begin before their actor, or at once, and end after it", function()
   local game = expect.game()
   local Early, Late = noted(wh.ActorComponent, "early"), noted(wh.ActorComponent, "late")

@@ -223,11 +223,11 @@ end)
 
 case("a debug hook follows callbacks", function()
   local game, lines = expect.game(), {}
+  local line
   local function body(self)
     self:delay(0)
-    return debug.getinfo(1, "l").currentline
+    line = debug.getinfo(1, "l").currentline
   end
-  local line = debug.getinfo(body, "S").linedefined
   debug.sethook(function(_, number) lines[number] = true end, "l")
   game:set_timer(0, body)
   game:advance(1)
