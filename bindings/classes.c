@@ -94,7 +94,9 @@ static void check_member(lua_State *L, const Class *cls) {
 static void note_declaration(lua_State *L, Host *host, const Class *cls) {
   lua_Debug call;
   const char *file = calling_file(L, &call);
-  if (!file || !cls->file || strcmp(call.what, "main") != 0 || strcmp(file, cls->file) != 0) return;
+  if (!file || !cls->file || strcmp(call.what, "main") != 0) return;
+  if (strcmp(file, cls->file) != 0 && !(is_reloading(host, file) && is_reloading(host, cls->file)))
+    return;
   push_class_part(L, host, cls, CLASS_DECLARED);
   lua_pushvalue(L, 2);
   lua_pushboolean(L, true);

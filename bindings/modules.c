@@ -59,14 +59,19 @@ int push_chunk(lua_State *L, Host *host, const char *path) {
   const char *bytes = text_string(&source);
   bool is_utf16 = !error && looks_like_utf16(bytes, source.length);
   int status = error ? LUA_ERRFILE : LUA_ERRSYNTAX;
-  if (!error && !is_utf16) {
-    const char *first = skip_preamble(bytes, bytes + source.length);
+  const char *first = skip_preamble(bytes, error ? bytes : bytes + source.length);
+  bool is_binary = *first == LUA_SIGNATURE[0];
+  if (!error && !is_utf16 && !is_binary) {
     status = luaL_loadbufferx(L, first, source.length - (size_t)(first - bytes), chunk_name, "t");
   }
   text_free(&source);
   if (error == ENOMEM) raise_memory(L);
-  if (error) lua_pushfstring(L, "cannot read %s: %s", path, strerror(error));
-  if (is_utf16) lua_pushfstring(L, "%s:1: the file is UTF-16; save it as UTF-8", path);
+  if (error) {
+    lua_pushfstring(L, "cannot read %s: %s", path, strerror(error));
+  } else if (is_utf16 || is_binary) {
+    lua_pushfstring(L, "%s:1: the file is %s; save it as UTF-8", path,
+                    is_utf16 ? "UTF-16" : "binary or starts with an escape code, not Lua source");
+  }
   lua_replace(L, -3);
   lua_pop(L, 1);
   return status;

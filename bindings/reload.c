@@ -31,6 +31,10 @@ static bool is_the_file(const Reload *reload, const char *path) {
   return path && (!strcmp(path, reload->path) || is_same_file(file_info(path), reload->file));
 }
 
+bool is_reloading(const Host *host, const char *path) {
+  return host->reload && is_the_file(host->reload, path);
+}
+
 // Pushes the newest class of that name from the file that this reload has not yet given out.
 static Class *push_earlier_class(lua_State *L, Host *host, int before, const char *name) {
   const Name *wanted = name_find(&host->engine, name);

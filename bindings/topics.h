@@ -49,6 +49,8 @@ bool follow_replacements(lua_State *L, Host *host);
 // These point what is set at the latest versions. They allocate nothing.
 void events_follow_reload(lua_State *L, Host *host);
 void timers_follow_reload(lua_State *L, Host *host);
+// Whether the path, however it is spelt, is that of the file being reloaded.
+bool is_reloading(const Host *host, const char *path);
 // During a reload: pushes the class that this `extend` declares again, or returns false.
 bool reload_push_class(lua_State *L, Host *host, Class *parent, const char *name, const char *file,
                        int line);

@@ -21,10 +21,13 @@ static bool begin_node(Node *node, Engine *engine, wh_object self, bool needs_ga
   *node = (Node){.engine = engine, .self = api_enter_with(engine, self, KIND_OBJECT)};
   if (!node->self) return false;
   node->world = search_required_world(engine, node->self);
-  if (!node->world) return end_node(node, false);
-  object_hold(&node->world->object);
-  node->game = node->world->game;
-  return !needs_game || world_required_game(engine, node->world) || end_node(node, false);
+  if (node->world) {
+    object_hold(&node->world->object);
+    node->game = needs_game ? world_required_game(engine, node->world) : node->world->game;
+    if (node->game || !needs_game) return true;
+  }
+  end_node(node, false);
+  return false;
 }
 
 static wh_object end_with(const Node *node, void *record) {

@@ -6,7 +6,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -76,13 +75,13 @@ static int with_engine(const Options *options, Output *output) {
   return status;
 }
 
-// A reader that has gone is no fault of the game's, and gets the status that SIGPIPE would give.
+// A reader that has gone, such as `head`, needs no message.
 static int final_status(const Output *output, int status) {
   if (signals_stop()) return STATUS_SIGNAL + signals_stop();
-  if (!output->write_error) return status;
-  if (output->write_error == EPIPE) return status ? status : STATUS_SIGNAL + SIGPIPE;
-  output_complain("cannot write to standard output: %s", strerror(output->write_error));
-  return STATUS_SCRIPT_ERROR;
+  if (output->write_error && output->write_error != EPIPE) {
+    output_complain("cannot write to standard output: %s", strerror(output->write_error));
+  }
+  return output->write_error ? STATUS_SCRIPT_ERROR : status;
 }
 
 // If a standard stream is closed, a save or a trace must not take its place and get log lines.

@@ -17,13 +17,21 @@ typedef struct Reader {
 
 static bool is_blank(char character) { return character == ' ' || character == '\t'; }
 
+// Text that is copied from a web page has these.
+static bool is_no_break_space(const char *bytes) { return !memcmp(bytes, "\xC2\xA0", 2); }
+
 static Span after(Span span, size_t count) {
   return (Span){span.bytes + count, span.length - count};
 }
 
 static Span trimmed(Span span) {
-  while (span.length && is_blank(*span.bytes)) span = after(span, 1);
-  while (span.length && is_blank(span.bytes[span.length - 1])) span.length--;
+  for (size_t before = 0; before != span.length;) {
+    before = span.length;
+    if (span.length && is_blank(*span.bytes)) span = after(span, 1);
+    if (span.length && is_blank(span.bytes[span.length - 1])) span.length--;
+    if (span.length >= 2 && is_no_break_space(span.bytes)) span = after(span, 2);
+    if (span.length >= 2 && is_no_break_space(span.bytes + span.length - 2)) span.length -= 2;
+  }
   return span;
 }
 

@@ -105,7 +105,7 @@ describe("a stop", function()
       ),
     }
     for line, expected in pairs {
-      ["{ %s; echo $? >&2; } | head -n 1"] = "down 141",
+      ["{ %s; echo $? >&2; } | head -n 1"] = "down 1\n",
       ["%s >&-; echo $? >&2"] = "1\n",
     } do
       command.holds(shell.run(line:format(shell.command .. " --fast a.lua"), { cwd = folder }).stderr, "down", expected)

@@ -1,3 +1,4 @@
+local assert = require "luassert"
 local wh = require "worldhost"
 local Economy = require "managers.economy"
 

@@ -151,6 +151,13 @@ case("a class that Lua's own loader made reloads", function()
   equal(manager.version, 2)
 end)
 
+case("a file is the same however its path is spelt", function()
+  local manager, _, _, write = manager_of ""
+  assert(write("managers/../managers/c.lua", source "function C:brief() end"))
+  assert(manager.brief and write("./managers/c.lua", source ""))
+  equal(manager.brief, nil)
+end)
+
 case("a new file starts its manager or adds its level, also after a bad first try", function()
   local game, edit = project { ["config/none.ini"] = "" }
   expect.holds(select(2, edit("managers/c.lua", source 'error "boom"')), "boom")

@@ -57,7 +57,7 @@ case("a file as people type it gives the clean result", function()
     '[Audio]\nvolume=4\nchannels=-3\nmuted=true\ndevice="é; #1"\n',
     "\u{feff}; note\r\n\r\n  [ audio ] # note\r\n\tVOLUME  =  4.0  ; loud\r\n  Channels : -3 #x\r\n"
       .. "    muted = True\r\n  device = 'é; #1' ; note",
-    "[AUDIO]\rvolume = +4e0\r# note\rchannels = -3\rmuted = ON # yes\rdevice = é; #1  \r",
+    "[AUDIO]\rvolume\u{a0}=\u{a0}+4e0\r# note\rchannels = -3\rmuted = ON # yes\rdevice = é; #1  \r",
   } do
     local config = config_from(ini)
     same(config, CLEAN)
