@@ -58,6 +58,7 @@ static void push_function_location(lua_State *L, const Class *cls, int function)
 
 static bool push_hook_slip(lua_State *L, const Class *cls, const char *key) {
   const char *meant = NULL;
+  if (*key != 'o' && strcspn(key, "n") > 2) return false; // more than one slip from "on_"
   for (Callback hook = ON_CREATE; hook < GET_WORLD; hook++) {
     bool fits = kind_has_hook(cls->kind, hook);
     if (!strcmp(key, callback_name(hook))) {
