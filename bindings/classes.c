@@ -66,11 +66,8 @@ const char *push_class_location(lua_State *L, const Class *cls) {
 
 // The file of the nearest Lua caller, or NULL.
 static const char *calling_file(lua_State *L, lua_Debug *call) {
-  for (int level = 1; lua_getstack(L, level, call); level++) {
-    lua_getinfo(L, "Sl", call);
-    if (call->currentline > 0) return call->source[0] == '@' ? call->source + 1 : call->short_src;
-  }
-  return NULL;
+  if (!find_running_script(L, call)) return NULL;
+  return call->source[0] == '@' ? call->source + 1 : call->short_src;
 }
 
 static void check_member(lua_State *L, const Class *cls) {

@@ -14,16 +14,21 @@ void raise_memory(lua_State *L) {
   raise_top(L);
 }
 
-// The nearest Lua caller, past pcall and other C functions.
+bool find_running_script(lua_State *L, lua_Debug *call) {
+  for (int level = 0; lua_getstack(L, level, call); level++) {
+    lua_getinfo(L, "Sl", call);
+    if (call->currentline > 0) return true;
+  }
+  return false;
+}
+
 static void push_script_location(lua_State *L) {
   lua_Debug call;
-  for (int level = 1; lua_getstack(L, level, &call); level++) {
-    lua_getinfo(L, "Sl", &call);
-    if (call.currentline <= 0) continue;
+  if (find_running_script(L, &call)) {
     lua_pushfstring(L, "%s:%d: ", call.short_src, call.currentline);
-    return;
+  } else {
+    lua_pushliteral(L, "");
   }
-  lua_pushliteral(L, "");
 }
 
 // A function with no name works for another call, which adds its own place and name.

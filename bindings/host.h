@@ -127,6 +127,8 @@ _Noreturn void raise_memory(lua_State *L);
 _Noreturn void raise_argument(lua_State *L, int index, const char *expected);
 // For a wrong first argument, with the hint about `.` for `:`.
 _Noreturn void raise_self(lua_State *L, const char *expected);
+// Describes the innermost Lua function, past pcall and other C functions. Allocates nothing.
+bool find_running_script(lua_State *L, lua_Debug *call);
 // Pushes words for a value, such as `the class Pawn` or `a number`, and returns them.
 const char *push_description(lua_State *L, Host *host, int index);
 // Pushes the text as a string and frees it, also when that raises.

@@ -316,6 +316,13 @@ static void pin(Engine *engine, Cell cell, bool pinned) {
 
 static void release(Engine *engine, Cell cell) { cell_release(engine_host(engine), cell); }
 
+static void add_location(Engine *engine, Text *text) {
+  lua_Debug call;
+  if (find_running_script(engine_host(engine)->caller, &call)) {
+    text_format(text, "%s:%d: ", call.short_src, call.currentline);
+  }
+}
+
 static int read_dependencies(lua_State *L) {
   class_read_dependencies(L, host_of(L), lua_touserdata(L, 1));
   return 0;
@@ -351,6 +358,7 @@ const Runner LUA_RUNNER = {.attach = instance_attach,
                            .prepare_class = prepare_class,
                            .check_settings = check_settings,
                            .configure = configure,
+                           .add_location = add_location,
                            .has_own_hook = has_own_hook,
                            .run_hook = run_hook,
                            .run_task = run_task,

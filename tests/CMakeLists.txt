@@ -35,6 +35,7 @@ set(test_environment
     "WORLDHOST_SANITIZE=${WORLDHOST_SANITIZE}"
     "LUA_CPATH=${PROJECT_BINARY_DIR}/?.so\;\;"
     "LUA_PATH=${CMAKE_CURRENT_SOURCE_DIR}/support/?.lua\;\;"
+    "LSAN_OPTIONS=print_suppressions=0:suppressions=${CMAKE_CURRENT_SOURCE_DIR}/support/leaks.supp"
     "CK_DEFAULT_TIMEOUT=300")
 
 # A sanitized module needs its runtime loaded first. Unlike LD_PRELOAD, `ld.so --preload` does not

@@ -44,11 +44,8 @@ static bool is_any_stopped(const Frame *frame) {
 static void find_location(lua_State *thread, char location[LOCATION_SIZE]) {
   location[0] = '\0';
   lua_Debug call;
-  for (int level = 0; !location[0] && lua_getstack(thread, level, &call); level++) {
-    lua_getinfo(thread, "Sl", &call);
-    if (call.currentline <= 0) continue;
-    (void)snprintf(location, LOCATION_SIZE, "%s:%d: ", call.short_src, call.currentline);
-  }
+  if (!find_running_script(thread, &call)) return;
+  (void)snprintf(location, LOCATION_SIZE, "%s:%d: ", call.short_src, call.currentline);
 }
 
 // Only the first firing sees the loop itself; later ones see the code that it unwinds into.

@@ -14,7 +14,7 @@ void frame_refuse(Engine *engine) {
   Frame *frame = engine->frame;
   if (!frame || (engine->pending_errors && engine->reported_nesting)) return;
   Text message = {.memory = engine->memory};
-  if (frame->object) class_add_location(frame->object->cls, &message);
+  if (engine->runner->add_location) engine->runner->add_location(engine, &message);
   text_add(&message, text_string(&engine->failure));
   engine_report_call(engine, frame->object, frame->callback, text_string(&message), "");
   text_free(&message);

@@ -2,6 +2,7 @@
 // longjmp. Those that return false leave the cause in engine->failure.
 #pragma once
 
+#include "base/text.h"
 #include "core/types.h"
 
 typedef struct TickCursor TickCursor;
@@ -29,6 +30,8 @@ typedef struct Runner {
   bool (*prepare_class)(Engine *engine, Class *cls);
   bool (*check_settings)(Engine *engine, Game *game);
   bool (*configure)(Engine *engine, Manager *manager);
+  // May be NULL too. Appends "file:line: " for the code that has called into the core.
+  void (*add_location)(Engine *engine, Text *text);
   // Whether the instance itself holds a hook that its class lacks.
   bool (*has_own_hook)(Engine *engine, Object *object, Callback hook);
 

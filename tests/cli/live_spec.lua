@@ -41,7 +41,7 @@ describe("--watch", function()
 end)
 
 describe("--console with piped input", function()
-  local function session(lines, ...)
+  local function typing(lines, ...)
     return command.manager(
       "C.defaults = { gold = 3 } function C:on_tick() end",
       { "--console", ... },
@@ -53,12 +53,12 @@ describe("--console with piped input", function()
     local LINES =
       "x = M.gold\nfor i = 1, 2 do\n  x = x + i\nend\ngame:delay(0.1) return x, game:get_frame_count() >= 6\nM"
     local EXPECTED = "6\ttrue\nGameInstance_0.M_0 { gold = 3 }\n"
-    assert.equal(EXPECTED, command.output(session(LINES)))
-    assert.equal(EXPECTED, command.output(session(LINES, "--fast")))
+    assert.equal(EXPECTED, command.output(typing(LINES)))
+    assert.equal(EXPECTED, command.output(typing(LINES, "--fast")))
   end)
 
   it("prints tables readably", function()
-    local output = command.output(session [[t = { 1, "a\n", b = { c = {} }, [0.5] = M } t.t = t
+    local output = command.output(typing [[t = { 1, "a\n", b = { c = {} }, [0.5] = M } t.t = t
       t
       { ("x"):rep(40), { ("y"):rep(40) } }
       { { { { { 1 } } } }, table.unpack({}, 1, 0) }
@@ -72,13 +72,13 @@ describe("--console with piped input", function()
   end)
 
   it("keeps the exit status after mistyped lines", function()
-    local result = session "1 +* 2\nM:nope()\ngame:delay(0) error 'late'\nx = game:start_task(error)\n7\nif x then"
+    local result = typing "1 +* 2\nM:nope()\ngame:delay(0) error 'late'\nx = game:start_task(error)\n7\nif x then"
     assert.equal("7\n", command.ends(result, 0, "console:1:", "nope", "late", "task of", "unfinished"))
   end)
 
   it("ends with the game, and goes on to a given end", function()
-    assert.equal("", command.ends(session "game:quit_game(3)\n1", 3))
-    command.holds(session("game:set_timer(1, game.print_string)", "--fast", "--seconds", "2").stdout, "[1.000]")
+    assert.equal("", command.ends(typing "game:quit_game(3)\n1", 3))
+    command.holds(typing("game:set_timer(1, game.print_string)", "--fast", "--seconds", "2").stdout, "[1.000]")
   end)
 end)
 

@@ -32,7 +32,7 @@ local function run_script(block, folder, following)
   if following and following.marks.output then assert_matches(following.text, result.stdout) end
 end
 
-local function run_session(block, folder)
+local function run_commands(block, folder)
   local path = shell.command:match "^(.*)/" .. ":" .. os.getenv "PATH"
   local failed = false
   assert(block.text:find "^%$ ", "a console block starts with a command")
@@ -54,7 +54,7 @@ local function check_block(block, folder, following)
   elseif language == "lua" then
     run_script(block, folder, following)
   elseif language == "console" then
-    run_session(block, folder)
+    run_commands(block, folder)
   elseif language == "sh" then
     assert.equal("", shell.run({ "bash", "-n" }, { stdin = block.text }).stderr)
   else

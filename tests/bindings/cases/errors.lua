@@ -66,7 +66,7 @@ case("callbacks nest 64 deep, also through pcall", function()
   end)
   event:broadcast(1, 64)
   equal(deepest, 64)
-  raises(function() event:broadcast(1, 65) end, "nested more than 64")
+  raises(function() event:broadcast(1, 65) end, "nested more than 64", "errors.lua:", "Object_0")
 end)
 
 case("a nest that branches is one error, and the frame goes on", function()
