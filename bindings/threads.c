@@ -92,10 +92,10 @@ static void report_error(Host *host, Frame *frame, lua_State *thread, int status
   Memory *memory = host->engine.memory;
   Report report = {thread, status, {.memory = memory}, {.memory = memory}};
   memory->reserve_users++;
+  if (!frame->stopped && !host->engine.abandoning) describe_error(host, frame, &report);
   if (frame->stopped) {
+    text_clear(&report.message);
     interrupt_describe(host, frame, thread, &report.message, &report.traceback);
-  } else if (!host->engine.abandoning) {
-    describe_error(host, frame, &report);
   }
   call_fail(&host->engine, frame, text_string(&report.message), text_string(&report.traceback));
   memory->reserve_users--;

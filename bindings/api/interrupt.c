@@ -138,6 +138,12 @@ static int ticks_exceeding(double seconds, double tick_seconds) {
   return ticks >= 2 && ticks < OLDEST_AGE ? (int)ticks : OLDEST_AGE;
 }
 
+static Frame *running_frame(const wh_engine *engine) {
+  Frame *frame = engine->frame;
+  while (frame && !is_in_call(frame)) frame = frame->parent;
+  return frame;
+}
+
 wh_watchdog wh_watchdog_tick(wh_engine *engine, double tick_seconds, double limit_seconds) {
   Interrupts *interrupts = interrupts_of(engine);
   Frame *frame = engine->frame;
@@ -154,14 +160,12 @@ wh_watchdog wh_watchdog_tick(wh_engine *engine, double tick_seconds, double limi
   }
   hook_threads(interrupts, frame->thread);
   int overrun = frame->age - frame->stopped;
+  // It has not been run since, so the callbacks inside it must be keeping each other going.
+  Frame *innermost = running_frame(engine);
+  if (overrun * 2 >= limit && innermost && !innermost->stopped)
+    stop_call(interrupts, innermost, limit_seconds);
   bool is_stuck = overrun >= limit && overrun * tick_seconds >= SHORTEST_SECOND_EXPIRY;
   return is_stuck ? WH_WATCHDOG_STUCK : WH_WATCHDOG_STOPPING;
-}
-
-static Frame *running_frame(const wh_engine *engine) {
-  Frame *frame = engine->frame;
-  while (frame && !is_in_call(frame)) frame = frame->parent;
-  return frame;
 }
 
 void wh_interrupt(wh_engine *engine) {

@@ -40,13 +40,19 @@ static void evaluate(Console *console, const char *line) {
 
 // ---- Piped input ----
 
-// A fast run reads without running meanwhile, so that its lines always meet the same frames.
+// A fast run stands still meanwhile, so that its lines always meet the same frames.
+static LoopEvent await_piped_input(Loop *loop) {
+  if (!loop->options->fast) return loop_turn(loop, true);
+  if (signals_stop()) return LOOP_OVER;
+  return has_input_within(0.1, true) ? LOOP_INPUT : LOOP_RAN;
+}
+
 static bool read_piped_line(Console *console, Text *line) {
   text_clear(line);
   for (char byte = 0; byte != '\n'; text_add_bytes(line, &byte, 1)) {
-    LoopEvent event = console->loop->options->fast ? LOOP_INPUT : LOOP_RAN;
-    while (event == LOOP_RAN) event = loop_turn(console->loop, true);
-    console->is_over = event == LOOP_OVER || signals_stop();
+    LoopEvent event = LOOP_RAN;
+    while (event == LOOP_RAN) event = await_piped_input(console->loop);
+    console->is_over = event == LOOP_OVER;
     if (console->is_over) return false;
     if (read(STDIN_FILENO, &byte, 1) != 1) return line->length;
   }

@@ -123,7 +123,7 @@ static void do_chores(Loop *loop, double now) {
   }
 }
 
-static bool has_input_within(double seconds, bool wants_input) {
+bool has_input_within(double seconds, bool wants_input) {
   fd_set readable;
   FD_ZERO(&readable);
   if (wants_input) FD_SET(STDIN_FILENO, &readable);

@@ -33,4 +33,6 @@ void loop_open(Loop *loop, wh_engine *engine, const Options *options, Output *ou
 LoopEvent loop_turn(Loop *loop, bool wants_input);
 void loop_run(Loop *loop);
 void loop_close(Loop *loop);
+// Sleeps for less than a second, or until a signal comes or wanted input is there.
+bool has_input_within(double seconds, bool wants_input);
 double wall_seconds(void);

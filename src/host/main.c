@@ -33,9 +33,7 @@ static int inspect(const Options *options, Output *output) {
 }
 
 static int load_and_loop(const Options *options, Output *output) {
-  signals_set_loading(true);
   wh_load_result result = wh_load(output->engine, options->path, &options->load);
-  signals_set_loading(false);
   if (signals_stop() || output->write_error) return 0; // the script was interrupted
   if (result != WH_LOADED) return status_of(result, output);
   Loop loop;
@@ -48,7 +46,9 @@ static int load_and_loop(const Options *options, Output *output) {
 static int run(const Options *options, Output *output) {
   Instruments instruments;
   if (!instruments_start(&instruments, options, output)) return STATUS_USAGE;
+  signals_set_running(true);
   int status = load_and_loop(options, output);
+  signals_set_running(false);
   wh_reset(output->engine);
   bool is_measured = instruments_finish(&instruments, output);
   wh_engine_status engine = wh_engine_status_of(output->engine);

@@ -29,7 +29,7 @@ void output_open(Output *output, Memory *memory, bool is_json, bool is_fast) {
 static bool check_stdout(Output *output) {
   if (!output->write_error && ferror(stdout)) {
     output->write_error = errno ? errno : EPIPE;
-    signals_interrupt_load();
+    signals_interrupt_script();
   }
   return !output->write_error;
 }

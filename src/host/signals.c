@@ -16,7 +16,7 @@
 
 static struct {
   wh_engine *volatile engine;
-  volatile sig_atomic_t stop, is_loading, has_terminal;
+  volatile sig_atomic_t stop, is_running, has_terminal;
   double tick, limit;
   struct termios terminal;
 } state;
@@ -26,14 +26,14 @@ static _Noreturn void end_at_once(int status) {
   _exit(status);
 }
 
-void signals_interrupt_load(void) {
-  if (state.engine && state.is_loading) wh_interrupt_load(state.engine, true);
+void signals_interrupt_script(void) {
+  if (state.engine && state.is_running) wh_interrupt_load(state.engine, true);
 }
 
 static void ask_to_stop(int number) {
   if (state.stop) end_at_once(STATUS_SIGNAL + number);
   state.stop = number;
-  signals_interrupt_load();
+  signals_interrupt_script();
 }
 
 // Unlike an ignored signal, a handler is not passed on to the programs that a script starts.
@@ -87,9 +87,9 @@ bool signals_start(wh_engine *engine, double max_callback_seconds) {
 
 void signals_forget_engine(void) { state.engine = NULL; }
 
-void signals_set_loading(bool is_loading) {
-  state.is_loading = is_loading;
-  wh_interrupt_load(state.engine, is_loading && state.stop);
+void signals_set_running(bool is_running) {
+  state.is_running = is_running;
+  wh_interrupt_load(state.engine, is_running && state.stop);
 }
 
 void signals_remember_terminal(void) {

@@ -8,9 +8,10 @@
 bool signals_start(wh_engine *engine, double max_callback_seconds);
 // Call it before the engine is freed.
 void signals_forget_engine(void);
-// While a script loads, a stop interrupts it.
-void signals_set_loading(bool is_loading);
-void signals_interrupt_load(void);
+// While this is on, a stop interrupts a script's main chunk, and no longer lets a callback escape
+// the guard by driving frames. It is off for the shutdown.
+void signals_set_running(bool is_running);
+void signals_interrupt_script(void);
 // The terminal is put back as it is now, if a signal ends the process at once.
 void signals_remember_terminal(void);
 // The signal that asked for the stop, or 0.

@@ -17,6 +17,7 @@ describe("the guard stops", function()
     ["a loop in a script's coroutine"] = "while true do coroutine.resume(coroutine.create(spin)) end",
     ["a loop in a wrapped coroutine"] = "coroutine.wrap(function() while true do end end)()",
     ["a loop under table.sort"] = "while true do pcall(table.sort, { 1, 2 }, function() while true do end end) end",
+    ["a loop in an error's __tostring"] = "error(setmetatable({}, { __tostring = spin }))",
     ["a loop after a wait"] = "self:delay(0) while true do end",
     ["a loop whose close loops too"] = "local _ <close> = setmetatable({}, { __close = spin }) spin()",
   } do
@@ -45,6 +46,13 @@ describe("the guard stops", function()
     local result =
       command.manager("function C:on_start() self:start_task(function() while true do end end) print 'on' end", GUARDED)
     assert.equal("on\n", command.ends(result, 1, "task of M_0"))
+  end)
+
+  it("ending hooks that keep each other going", function()
+    local body = [[local Echo = wh.Actor:extend "Echo"
+      function Echo:on_end_play(reason) if reason == "destroyed" then self:spawn_actor(Echo):destroy() end end
+      function C:on_tick() self:spawn_actor(Echo):destroy() end]]
+    assert.equal("frames\t30\n", command.ends(command.manager(body .. SURVIVOR, GUARDED), 1, "runaway", "on_tick"))
   end)
 
   it("a project's file that never returns", function()

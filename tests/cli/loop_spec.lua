@@ -84,6 +84,14 @@ describe("a stop", function()
     command.holds(command.ends(process:finish(), 130), "down")
   end)
 
+  it("reaches a callback that drives another game", function()
+    local body = " function C:on_tick() local other = wh.new_game() print 'in' while true do other:step() end end"
+    local process = command.start_manager(FOREVER .. body, { "--max-callback-seconds", "0.1" })
+    process:wait_for "in\n"
+    process:signal "INT"
+    command.holds(command.ends(process:finish(), 130), "down")
+  end)
+
   it("by a second Ctrl-C ends even a stuck shutdown", function()
     local process = command.start_manager(
       FOREVER .. " function C:on_shutdown() print 'stuck' while true do end end",
