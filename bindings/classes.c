@@ -30,7 +30,7 @@ Class *to_class(lua_State *L, Host *host, int index) {
   const MapEntry *entry = identity_of(L, host, index);
   if ((entry->number & IDENTITY_TAGS) != IDENTITY_CLASS) return NULL;
   Class *cls = (Class *)(void *)((char *)entry->pointer - IDENTITY_CLASS);
-  if (cls->pins || (cls->instances && cls->kind >= KIND_ACTOR)) return cls; // these keep it alive
+  if (cls->pins) return cls;
   bool is_alive = lua_rawgeti(host->shelf, TABLE_WATCHED, cls->cell) != LUA_TNIL;
   lua_pop(host->shelf, 1);
   return is_alive ? cls : NULL;
@@ -132,7 +132,7 @@ static int list_members(lua_State *L) {
 
 // ---- Making ----
 
-// The class's own metatable keeps the record alive.
+// The metatable holds the record as well as the anchor does, which spares the collector a search.
 static void add_class_table(lua_State *L, Host *host, int record) {
   lua_newtable(L);
   lua_createtable(L, 1, 5);
@@ -148,6 +148,8 @@ static void add_class_table(lua_State *L, Host *host, int record) {
   lua_pushvalue(L, -1);
   lua_rawseti(L, record, CLASS_META);
   lua_setmetatable(L, -2);
+  lua_pushvalue(L, record);
+  host_set_entry(L, host, TABLE_ANCHORS, -2);
   lua_pushvalue(L, -1);
   lua_setfield(L, record, "__metatable");
   lua_rawseti(L, record, CLASS_TABLE);

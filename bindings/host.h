@@ -18,6 +18,7 @@ typedef enum Shelved {
   TABLE_WATCHED,   // cell -> collectable value, held weakly
   TABLE_MODULE,    // what require returns
   TABLE_NAMES,     // weak: object -> the name it was given
+  TABLE_ANCHORS,   // weak: class or collectable object -> its record, whatever its metatable is
   TABLE_TIES,      // weak: object -> the set of values that it keeps alive
   TABLE_RECORDS,   // weak: game -> the box that keeps its record once it has ended
   TABLE_SNAPSHOTS, // weak: instance of a C class -> the box that keeps its data once it has ended

@@ -52,6 +52,10 @@ HOT_INLINE MapEntry *reserve_identity(lua_State *L, Host *host, const void *addr
 Object *adopt_instance(lua_State *L, Host *host, Class *cls, Object *outer, const char *name,
                        bool collectable) {
   const void *address = lua_topointer(L, -1);
+  if (collectable) {
+    push_class_record(L, host, cls);
+    host_set_entry(L, host, TABLE_ANCHORS, -2);
+  }
   MapEntry *identity = reserve_identity(L, host, address);
   Cell cell = collectable ? cell_hold_weakly(L, host, -1) : cell_hold(L, host, -1);
   Object *object = object_new(&host->engine, cls, outer, name);
@@ -63,7 +67,10 @@ Object *adopt_instance(lua_State *L, Host *host, Class *cls, Object *outer, cons
   object->cell = cell;
   object->address = address;
   identity->pointer = object;
-  if (!collectable) return object;
+  if (!collectable) {
+    class_pin(&host->engine, cls);
+    return object;
+  }
   object->flags |= OBJECT_COLLECTABLE;
   host_watch(host, WATCH_OBJECT, cell, ref_to(object));
   return object;
@@ -122,6 +129,7 @@ static int attach(lua_State *L) {
   MapEntry *identity = reserve_identity(L, host, object->address);
   object->cell = cell_hold(L, host, -1);
   identity->pointer = object;
+  class_pin(&host->engine, object->cls);
   return 0;
 }
 
@@ -183,5 +191,6 @@ void instance_detach(Engine *engine, Object *object) {
     cell_release_weak(host, object->cell);
   } else {
     cell_release(host, object->cell);
+    class_unpin(engine, object->cls);
   }
 }

@@ -15,7 +15,7 @@ typedef struct Reader {
   bool awaits_setting, is_refused;
 } Reader;
 
-static bool is_blank(char character) { return character == ' ' || character == '\t'; }
+static bool is_blank(char character) { return character && strchr(" \t\f\v", character); }
 
 // Text that is copied from a web page has these.
 static bool is_no_break_space(const char *bytes) { return !memcmp(bytes, "\xC2\xA0", 2); }
@@ -76,8 +76,9 @@ static bool unquote(Span *value) {
 static int take_setting(void *user, const char *section, const char *key, const char *value) {
   (void)section, (void)key, (void)value;
   Reader *reader = user;
-  reader->awaits_setting = false;
   size_t sign = length_before(reader->line, "=:");
+  if (sign == reader->line.length) return 1; // inih took it for the rest of the value above
+  reader->awaits_setting = false;
   Span rest = after(reader->line, sign + 1);
   IniLine line = {INI_SETTING, .name = trimmed((Span){reader->line.bytes, sign}), trimmed(rest)};
   line.is_quoted = line.value.length && !length_before(line.value, "\"'");

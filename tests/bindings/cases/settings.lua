@@ -92,6 +92,7 @@ case("a fault gives the file, the line and the cause", function()
       words
     )
   end
+  raises(function() config_from "[Audio]\nmuted = on\n\fvolume" end, "audio.ini:3", "key = value")
   raises(function() config_from "volume = 1" end, "audio.ini:1", "before any [Section]")
   raises(function() config_from "\xff\xfe[\0A\0" end, "audio.ini:1", "UTF-16")
   raises(function() config_from "[Audio]\na = 1\nb = 2" end, "audio.ini:2", "audio.ini:3")
