@@ -1,5 +1,6 @@
 // Fails the first allocation of a whole scenario, then the second, and so on: once, twice (since
-// Lua tries again after collecting), and for good. No run may crash or leak.
+// Lua tries again after collecting), and for good. Each run must report an error or give the
+// clean result, and none may leak.
 #include "counter.h"
 #include "fixture.h"
 
@@ -9,52 +10,61 @@ static void ignore_answer(void *user, bool is_error, const char *text, size_t le
   (void)user, (void)is_error, (void)text, (void)length;
 }
 
-static void use_c_features(wh_engine *engine, wh_object game) {
+static bool use_c_features(wh_engine *engine, wh_object game) {
   wh_class *cls = wh_extend(engine, wh_builtin(engine, "Manager"), &COUNTER);
   wh_object counter = {0};
   wh_value changed;
-  if (!cls || !wh_add_manager(engine, game, cls, &counter) ||
-      !wh_get(engine, counter, "changed", &changed))
-    return;
-  wh_bind(engine, changed.event, game, print_user, "heard");
-  wh_set_timer(engine, counter, (wh_timer_options){.seconds = 0.1}, print_user, "timer", NULL);
-  wh_print(engine, counter, "text", &(wh_print_options){.key = "key", .color = wh_string("red")});
-  wh_start_task(engine, counter, "add", (wh_value[]){wh_integer(1)}, 1);
-  wh_spawn(engine, counter, wh_builtin(engine, "Actor"), NULL, 0);
-  wh_actors(engine, counter, NULL, NULL, 0);
+  return cls && wh_add_manager(engine, game, cls, &counter) &&
+         wh_get(engine, counter, "changed", &changed) &&
+         wh_bind(engine, changed.event, game, print_user, "heard") &&
+         wh_set_timer(engine, counter, (wh_timer_options){.seconds = 0.1}, print_user, "timer",
+                      NULL) &&
+         wh_print(engine, counter, "text",
+                  &(wh_print_options){.key = "key", .color = wh_string("red")}) &&
+         wh_start_task(engine, counter, "add", (wh_value[]){wh_integer(1)}, 1) &&
+         wh_spawn(engine, counter, wh_builtin(engine, "Actor"), NULL, 0).record &&
+         wh_actors(engine, counter, NULL, NULL, 0);
 }
 
-static void play(Fixture *fixture, bool with_lua) {
+static wh_object start(wh_engine *engine, bool with_lua) {
+  if (!with_lua) return wh_new_game(engine, NULL);
+  wh_object game = {0};
+  wh_load(engine, WH_SOURCE_DIR "/tests/embed/scenario", &(wh_load_options){.no_save = true});
+  wh_games(engine, &game, 1);
+  return game;
+}
+
+// Goes on after a failure, as a careless program would. False if any call failed.
+static bool play(Fixture *fixture, bool with_lua) {
   wh_config config = fixture_config(fixture);
   wh_engine *engine = fixture->engine = with_lua ? wh_open(&config) : wh_open_without_lua(&config);
-  if (!engine) return;
-  wh_object game = {0};
-  if (!with_lua) {
-    game = wh_new_game(engine, NULL);
-  } else if (wh_load(engine, WH_SOURCE_DIR "/tests/embed/scenario",
-                     &(wh_load_options){.no_save = true}) == WH_LOADED) {
-    wh_games(engine, &game, 1);
-  }
-  use_c_features(engine, game);
-  wh_advance(engine, game, 0.5);
-  if (!with_lua) return;
-  wh_reload(engine, WH_SOURCE_DIR "/tests/embed/scenario/managers/director.lua");
-  wh_eval(engine, "Director", ignore_answer, NULL);
-  wh_advance(engine, game, 0.5);
+  if (!engine) return false;
+  wh_object game = start(engine, with_lua);
+  bool succeeded = use_c_features(engine, game);
+  succeeded &= wh_advance(engine, game, 0.5);
+  if (!with_lua) return succeeded;
+  succeeded &= wh_reload(engine, WH_SOURCE_DIR "/tests/embed/scenario/managers/director.lua");
+  succeeded &= wh_eval(engine, "Director", ignore_answer, NULL) == WH_EVAL_DONE;
+  return wh_advance(engine, game, 0.5) && succeeded;
 }
 
 START_TEST(every_allocation_may_fail) {
   static const size_t MORE_REFUSED[] = {0, 1, SIZE_MAX / 2};
   bool with_lua = _i >= 3;
   Fixture clean = {0};
-  play(&clean, with_lua);
+  ck_assert(play(&clean, with_lua));
   fixture_close(&clean);
   ASSERT_HOLDS(clean.notes, with_lua ? "done bye" : "timer bye");
   ck_assert_ptr_null(strchr(clean.notes, '!'));
   for (size_t first = 1; first <= clean.allocations; first++) {
     Fixture fixture = {.refused_from = first, .refused_to = first + MORE_REFUSED[_i % 3]};
-    play(&fixture, with_lua);
+    bool succeeded = play(&fixture, with_lua);
     fixture_close(&fixture);
+    bool is_reported = strchr(fixture.notes, '!') || strstr(fixture.notes, "not enough memory");
+    if (succeeded && !is_reported && strcmp(fixture.notes, clean.notes) != 0) {
+      ck_abort_msg("refusing allocation %zu changed the run with no error: %s", first,
+                   fixture.notes);
+    }
   }
 }
 END_TEST
