@@ -85,17 +85,20 @@ if(WORLDHOST_COMMAND)
 
   pkg_check_modules(WORLDHOST_EDIT REQUIRED IMPORTED_TARGET libedit)
   worldhost_add_layer(worldhost_host_layer src/host)
-  target_link_libraries(worldhost_host_layer PRIVATE PkgConfig::WORLDHOST_EDIT
-                        PkgConfig::WORLDHOST_FORMATS PkgConfig::WORLDHOST_LUA)
+  target_include_directories(worldhost_host_layer SYSTEM PRIVATE ${WORLDHOST_EDIT_INCLUDE_DIRS}
+                             ${WORLDHOST_FORMATS_INCLUDE_DIRS} ${WORLDHOST_LUA_INCLUDE_DIRS})
   include(src/cmake/template.cmake)
 
-  # Static Lua is faster. Its symbols are exported, so that Lua's C modules load.
+  # Static Lua is faster, and its symbols are exported so that Lua's C modules load. Each shared
+  # library less shortens the start.
   find_library(WORLDHOST_STATIC_LUA liblua5.4.a HINTS ${WORLDHOST_LUA_LIBRARY_DIRS} REQUIRED)
+  find_library(WORLDHOST_JANSSON NAMES libjansson.a jansson HINTS ${WORLDHOST_FORMATS_LIBRARY_DIRS})
+  find_library(WORLDHOST_INIH NAMES libinih.a inih HINTS ${WORLDHOST_FORMATS_LIBRARY_DIRS})
   add_executable(worldhost)
   worldhost_link_product(worldhost command.map worldhost_host_layer ${all_layers}
-                         ${WORLDHOST_STATIC_LUA} PkgConfig::WORLDHOST_FORMATS
+                         ${WORLDHOST_STATIC_LUA} ${WORLDHOST_JANSSON} ${WORLDHOST_INIH}
                          PkgConfig::WORLDHOST_EDIT ${CMAKE_DL_LIBS})
-  target_link_options(worldhost PRIVATE "LINKER:-E")
+  target_link_options(worldhost PRIVATE "LINKER:-E,--exclude-libs=libjansson.a:libinih.a")
 endif()
 
 if(WORLDHOST_INSTALL)
