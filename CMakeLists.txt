@@ -96,9 +96,12 @@ if(WORLDHOST_COMMAND)
   find_library(WORLDHOST_INIH NAMES libinih.a inih HINTS ${WORLDHOST_FORMATS_LIBRARY_DIRS})
   add_executable(worldhost)
   worldhost_link_product(worldhost command.map worldhost_host_layer ${all_layers}
-                         ${WORLDHOST_STATIC_LUA} ${WORLDHOST_JANSSON} ${WORLDHOST_INIH}
-                         PkgConfig::WORLDHOST_EDIT ${CMAKE_DL_LIBS})
-  target_link_options(worldhost PRIVATE "LINKER:-E,--exclude-libs=libjansson.a:libinih.a")
+                         ${WORLDHOST_JANSSON} ${WORLDHOST_INIH} PkgConfig::WORLDHOST_EDIT
+                         ${CMAKE_DL_LIBS})
+  # Lua goes first, so that changes to our code do not shift its interpreter loop: that alone moves
+  # a node's time by a tenth.
+  target_link_options(worldhost PRIVATE "LINKER:-E,--exclude-libs=libjansson.a:libinih.a"
+                      "LINKER:--whole-archive,${WORLDHOST_STATIC_LUA},--no-whole-archive")
 endif()
 
 if(WORLDHOST_INSTALL)

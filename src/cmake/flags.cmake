@@ -4,7 +4,8 @@ add_library(worldhost_flags INTERFACE)
 target_compile_definitions(worldhost_flags INTERFACE _XOPEN_SOURCE=700 _DEFAULT_SOURCE)
 # Fused multiply-adds would make a seeded run differ between compilers and processors.
 target_compile_options(worldhost_flags INTERFACE
-                       -ffp-contract=off -fno-plt -Wall -Wextra -Wpedantic -Wconversion -Wshadow
+                       -ffp-contract=off -fno-plt -falign-functions=64
+                       -Wall -Wextra -Wpedantic -Wconversion -Wshadow
                        $<$<BOOL:${WORLDHOST_WERROR}>:-Werror>)
 # GCC would zero each small struct with `rep stos`, whose start-up costs more than a whole callback.
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
