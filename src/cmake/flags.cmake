@@ -4,7 +4,7 @@ add_library(worldhost_flags INTERFACE)
 target_compile_definitions(worldhost_flags INTERFACE _XOPEN_SOURCE=700 _DEFAULT_SOURCE)
 # Fused multiply-adds would make a seeded run differ between compilers and processors.
 target_compile_options(worldhost_flags INTERFACE
-                       -ffp-contract=off -fno-plt -falign-functions=64
+                       -ffp-contract=off -fno-plt -falign-functions=64 -falign-loops=32
                        -Wall -Wextra -Wpedantic -Wconversion -Wshadow
                        $<$<BOOL:${WORLDHOST_WERROR}>:-Werror>)
 # GCC would zero each small struct with `rep stos`, whose start-up costs more than a whole callback.
