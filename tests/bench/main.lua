@@ -46,8 +46,9 @@ end
 
 local function godot_ns(path)
   if not os.execute "command -v godot3-server >/dev/null" then return nil end
+  files.write(scratch .. "/godot.gd", files.read "tests/bench/godot.gd") -- it leaves logs where it runs
   return tonumber(
-    output_of("HOME=%s godot3-server --fixed-fps 60 -s tests/bench/godot.gd %s 2>&1", scratch, path):match "ns (%S+)"
+    output_of("cd %s && HOME=. godot3-server --fixed-fps 60 -s godot.gd %s 2>&1", scratch, path):match "ns (%S+)"
   )
 end
 
