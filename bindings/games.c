@@ -62,14 +62,16 @@ bool start_game(Host *host, Game *game, WorldType type, const char *world_name) 
   return started;
 }
 
+void apply_host_defaults(const Host *host, Game *game) {
+  game->seed = host->default_seed;
+  if (host->default_fps > 0) game->clock.fps = host->default_fps;
+}
+
 static int initialize_as(lua_State *L, WorldType type) {
   Host *host = host_of(L);
   Game *game = (Game *)check_object(L, host, 1, KIND_GAME);
   const char *name = type == WORLD_GAME && lua_isnoneornil(L, 2) ? NULL : check_text(L, 2);
-  if (game->stage == GAME_NEW) {
-    game->seed = host->default_seed;
-    if (host->default_fps > 0) game->clock.fps = host->default_fps;
-  }
+  if (game->stage == GAME_NEW) apply_host_defaults(host, game);
   lua_State *previous = host_enter(L, host);
   host_leave(L, host, previous, start_game(host, game, type, name));
   return 0;

@@ -76,7 +76,6 @@ typedef struct Host {
   const char *stack_base; // of the outermost callback
   bool is_open, has_sentinel, is_debugged;
   bool is_closing_task, has_replacements;
-  uint64_t reload_began; // a serial
   Ref console_task;
   Text warning; // one of Lua's own, as far as it has come
   double default_fps;

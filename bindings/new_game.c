@@ -92,13 +92,12 @@ static void set_numbers(lua_State *L, const Plan *plan) {
   Host *host = plan->host;
   Game *game = plan->game;
   game->quiet = boolean_option(L, plan->options, "quiet", false);
-  game->seed = host->default_seed;
+  apply_host_defaults(host, game);
   if (push_option(L, plan->options, "seed", LUA_TNUMBER)) {
     int is_whole = 0;
     game->seed = (uint64_t)lua_tointegerx(L, -1, &is_whole);
     if (!is_whole) raise_error(L, "the option seed must be a whole number");
   }
-  if (host->default_fps > 0) game->clock.fps = host->default_fps;
   if (push_option(L, plan->options, "fps", LUA_TNUMBER) &&
       !game_set_fps(&host->engine, game, lua_tonumber(L, -1))) {
     raise_failure(L, host);

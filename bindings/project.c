@@ -145,12 +145,15 @@ int push_empty_project(lua_State *L) {
   return lua_gettop(L);
 }
 
-void push_project(lua_State *L, Host *host, const char *root) {
+bool check_project_folder(Engine *engine, const char *root) {
   FileInfo info = file_info(root);
-  if (info.kind != FILE_FOLDER) {
-    raise_error(L, "cannot read the project %s: %s", root,
-                strerror(info.kind == FILE_MISSING ? info.error : ENOTDIR));
-  }
+  return info.kind == FILE_FOLDER ||
+         engine_fail(engine, "cannot read the project %s: %s", root,
+                     strerror(info.kind == FILE_MISSING ? info.error : ENOTDIR));
+}
+
+void push_project(lua_State *L, Host *host, const char *root) {
+  if (!check_project_folder(&host->engine, root)) raise_failure(L, host);
   int project = push_empty_project(L);
   push_real_path(L, host, root);
   lua_pushstring(L, root);

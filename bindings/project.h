@@ -38,6 +38,8 @@ const char *push_real_path(lua_State *L, Host *host, const char *path);
 void push_found_files(lua_State *L, Host *host, const char *root, const char *folder,
                       const char *suffix);
 
+// Whether the path is a folder. It fails as the core does, and never raises.
+bool check_project_folder(Engine *engine, const char *root);
 // Pushes a table of `managers` and `levels` (lists of classes), `class` (from game.lua, or nil)
 // and `faults` (a list of "file:line: message").
 void push_project(lua_State *L, Host *host, const char *root);

@@ -15,6 +15,7 @@ typedef struct Reload {
   const char *path;
   FileInfo file;
   Cell before;
+  uint64_t began; // a serial; newer classes are this reload's own
   bool was_new;
 } Reload;
 
@@ -37,12 +38,13 @@ bool is_reloading(const Host *host, const char *path) {
 
 // Pushes the newest class of that name from the file that this reload has not yet given out.
 static Class *push_earlier_class(lua_State *L, Host *host, int before, const char *name) {
+  const Reload *reload = host->reload;
   const Name *wanted = name_find(&host->engine, name);
   Link *head = &host->engine.classes;
   for (Link *link = head->previous; link != head; link = link->previous) {
     Class *cls = CONTAINER_OF(link, Class, link);
-    if (cls->name != wanted || cls->serial > host->reload_began) continue;
-    if (!is_the_file(host->reload, cls->file)) continue;
+    if (cls->name != wanted || cls->serial > reload->began) continue;
+    if (!is_the_file(reload, cls->file)) continue;
     if (push_class_part(L, host, cls, CLASS_TABLE) != LUA_TNIL) {
       lua_pushvalue(L, -1);
       bool is_free = lua_rawget(L, before) == LUA_TNIL;
@@ -257,7 +259,7 @@ static bool run_again(lua_State *L, Host *host, Reload *reload, int entry, int b
   lua_getiuservalue(L, entry, FILE_MODULE);
   lua_pushstring(L, reload->path);
   host->reload = reload;
-  host->reload_began = host->engine.last_serial;
+  reload->began = host->engine.last_serial;
   if (run_chunk(L, host, 2) != LUA_OK) return false;
   if (!lua_toboolean(L, -1) && lua_getiuservalue(L, entry, FILE_VALUE) == LUA_TTABLE) {
     lua_pushfstring(L, "%s:1: the file now returns nothing; is it only half written?",

@@ -78,6 +78,8 @@ void push_game_options(lua_State *L, Host *host, Game *game);
 void push_new_game(lua_State *L, Host *host, int options, int set);
 // A level from a class or one of the game's level names, or an error that names `what`.
 Class *check_level(lua_State *L, Host *host, Game *game, int index, const char *what);
+// Gives the game the seed and the frame rate that wh_load was given.
+void apply_host_defaults(const Host *host, Game *game);
 // Starts the game in its `start_level`, unless it has a first level. Does not raise.
 bool start_game(Host *host, Game *game, WorldType type, const char *world_name);
 WorldType check_world_type(lua_State *L, int index);

@@ -3,7 +3,6 @@
 #include "bindings/project.h"
 #include "bindings/settings.h"
 
-#include <errno.h>
 #include <string.h>
 
 enum { PROJECT = 2, FAULTS };
@@ -186,12 +185,7 @@ static int draw(lua_State *L) {
 }
 
 static wh_load_result inspect(Engine *engine, lua_CFunction work, Inspection inspection) {
-  FileInfo info = file_info(inspection.root);
-  if (info.kind != FILE_FOLDER) {
-    engine_fail(engine, "cannot read the project %s: %s", inspection.root,
-                strerror(info.kind == FILE_MISSING ? info.error : ENOTDIR));
-    return WH_UNREADABLE;
-  }
+  if (!check_project_folder(engine, inspection.root)) return WH_UNREADABLE;
   inspection.text.memory = engine->memory;
   bool has_run = embed_run(engine, work, &inspection);
   roster_free(engine, &inspection.roster, true);

@@ -17,7 +17,6 @@ World *search_required_world(Engine *engine, Object *object);
 World *search_without_overrides(Engine *engine, Object *object);
 // Whether `manager` may have `owner`: the search must not come back to it, or be too long.
 bool search_accepts_owner(Engine *engine, Manager *manager, Object *owner);
-World *search_fallback(const Engine *engine);
 
 World *game_world(const Game *game);
 

@@ -81,9 +81,9 @@ static int take_setting(void *user, const char *section, const char *key, const 
   reader->awaits_setting = false;
   Span rest = after(reader->line, sign + 1);
   IniLine line = {INI_SETTING, .name = trimmed((Span){reader->line.bytes, sign}), trimmed(rest)};
-  line.is_quoted = line.value.length && !length_before(line.value, "\"'");
-  if (!line.is_quoted) line.value = before_comment(rest);
-  if (line.is_quoted && !unquote(&line.value)) {
+  bool is_quoted = line.value.length && !length_before(line.value, "\"'");
+  if (!is_quoted) line.value = before_comment(rest);
+  if (is_quoted && !unquote(&line.value)) {
     add_fault(reader, "the value starts with a quote but does not end with one");
   } else {
     add_line(reader, line);

@@ -19,7 +19,6 @@ typedef struct IniLine {
   int number;
   Span name;  // of the section or key; for a fault, its message
   Span value; // without its quotes or comment
-  bool is_quoted;
 } IniLine;
 
 typedef ARRAY_OF(IniLine) IniLines;
