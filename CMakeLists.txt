@@ -5,7 +5,7 @@ project(worldhost VERSION 0.1.0 LANGUAGES C
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(WORLDHOST_LUA REQUIRED IMPORTED_TARGET lua5.4)
-pkg_check_modules(WORLDHOST_FORMATS REQUIRED IMPORTED_TARGET jansson inih)
+pkg_check_modules(WORLDHOST_JSON REQUIRED IMPORTED_TARGET jansson)
 
 set(can_test OFF)
 if(PROJECT_IS_TOP_LEVEL)
@@ -33,7 +33,7 @@ include(src/cmake/flags.cmake)
 # A layer is an object library of the C files in its folders.
 function(worldhost_add_layer name)
   list(TRANSFORM ARGN APPEND "/*.c" OUTPUT_VARIABLE patterns)
-  file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_library(${name} OBJECT ${sources})
   target_link_libraries(${name} PRIVATE worldhost_flags worldhost_internal_headers)
   target_compile_options(${name} PRIVATE -fPIC -fvisibility=hidden -ffunction-sections
@@ -44,9 +44,9 @@ worldhost_add_layer(worldhost_base_layer src/base src/platform)
 worldhost_add_layer(worldhost_core_layer src/core)
 worldhost_add_layer(worldhost_api_layer src/api)
 worldhost_add_layer(worldhost_store_layer src/store)
-worldhost_add_layer(worldhost_bindings_layer bindings bindings/api)
-target_link_libraries(worldhost_store_layer PRIVATE PkgConfig::WORLDHOST_FORMATS)
-target_link_libraries(worldhost_bindings_layer PRIVATE PkgConfig::WORLDHOST_FORMATS)
+worldhost_add_layer(worldhost_bindings_layer bindings)
+target_link_libraries(worldhost_store_layer PRIVATE PkgConfig::WORLDHOST_JSON)
+target_link_libraries(worldhost_bindings_layer PRIVATE PkgConfig::WORLDHOST_JSON)
 target_include_directories(worldhost_bindings_layer SYSTEM PRIVATE ${WORLDHOST_LUA_INCLUDE_DIRS})
 
 set(core_layers worldhost_base_layer worldhost_core_layer worldhost_api_layer)
@@ -75,32 +75,30 @@ endfunction()
 
 worldhost_add_library(worldhost_core_library core worldhost-core ${core_layers})
 worldhost_add_library(worldhost_library worldhost worldhost
-                      ${all_layers} PkgConfig::WORLDHOST_FORMATS PkgConfig::WORLDHOST_LUA)
+                      ${all_layers} PkgConfig::WORLDHOST_JSON PkgConfig::WORLDHOST_LUA)
 
 if(WORLDHOST_COMMAND)
   # Lua comes from the interpreter that loads the module; linking it would make a second copy.
   add_library(worldhost_module MODULE)
-  worldhost_link_product(worldhost_module module.map ${all_layers} PkgConfig::WORLDHOST_FORMATS)
+  worldhost_link_product(worldhost_module module.map ${all_layers} PkgConfig::WORLDHOST_JSON)
   set_target_properties(worldhost_module PROPERTIES OUTPUT_NAME worldhost PREFIX "")
 
   pkg_check_modules(WORLDHOST_EDIT REQUIRED IMPORTED_TARGET libedit)
-  worldhost_add_layer(worldhost_host_layer src/host)
-  target_include_directories(worldhost_host_layer SYSTEM PRIVATE ${WORLDHOST_EDIT_INCLUDE_DIRS}
-                             ${WORLDHOST_FORMATS_INCLUDE_DIRS} ${WORLDHOST_LUA_INCLUDE_DIRS})
+  worldhost_add_layer(worldhost_command_layer src/command)
+  target_include_directories(worldhost_command_layer SYSTEM PRIVATE ${WORLDHOST_EDIT_INCLUDE_DIRS}
+                             ${WORLDHOST_JSON_INCLUDE_DIRS} ${WORLDHOST_LUA_INCLUDE_DIRS})
   include(src/cmake/template.cmake)
 
   # Static Lua is faster, and its symbols are exported so that Lua's C modules load. Each shared
   # library less shortens the start.
   find_library(WORLDHOST_STATIC_LUA liblua5.4.a HINTS ${WORLDHOST_LUA_LIBRARY_DIRS} REQUIRED)
-  find_library(WORLDHOST_JANSSON NAMES libjansson.a jansson HINTS ${WORLDHOST_FORMATS_LIBRARY_DIRS})
-  find_library(WORLDHOST_INIH NAMES libinih.a inih HINTS ${WORLDHOST_FORMATS_LIBRARY_DIRS})
+  find_library(WORLDHOST_JANSSON NAMES libjansson.a jansson HINTS ${WORLDHOST_JSON_LIBRARY_DIRS})
   add_executable(worldhost)
-  worldhost_link_product(worldhost command.map worldhost_host_layer ${all_layers}
-                         ${WORLDHOST_JANSSON} ${WORLDHOST_INIH} PkgConfig::WORLDHOST_EDIT
-                         ${CMAKE_DL_LIBS})
+  worldhost_link_product(worldhost command.map worldhost_command_layer ${all_layers}
+                         ${WORLDHOST_JANSSON} PkgConfig::WORLDHOST_EDIT ${CMAKE_DL_LIBS})
   # Lua goes first, so that changes to our code do not shift its interpreter loop: that alone moves
   # a node's time by a tenth.
-  target_link_options(worldhost PRIVATE "LINKER:-E,--exclude-libs=libjansson.a:libinih.a"
+  target_link_options(worldhost PRIVATE "LINKER:-E,--exclude-libs=libjansson.a"
                       "LINKER:--whole-archive,${WORLDHOST_STATIC_LUA},--no-whole-archive")
 endif()
 

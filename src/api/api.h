@@ -30,7 +30,6 @@ typedef struct Backend {
   Class *(*extend)(Engine *engine, Class *parent, const wh_class_spec *spec);
   bool (*add_library)(Engine *engine, const char *name, const wh_method *nodes, void *user);
   bool (*set_save_dir)(Engine *engine, Game *game, const char *folder);
-  bool (*start_game)(Engine *engine, Game *game);
   // For a name that is no property.
   bool (*get_field)(Engine *engine, Object *object, const char *name, wh_value *value);
   // For a property too.
@@ -102,7 +101,8 @@ bool call_function(Engine *engine, Callable callable, Object *self, const wh_val
                    size_t count, wh_value *result);
 uint64_t callable_key(Callable callable);
 
-void class_set_spec(Class *cls, const wh_class_spec *spec);
+// Gives a new class all that its spec says: data, hooks, ticks, scope and dependencies.
+bool class_set_spec(Engine *engine, Class *cls, const wh_class_spec *spec);
 // The class's own spec, or NULL if it only inherits one.
 const wh_class_spec *class_own_spec(const Class *cls);
 const wh_property *class_find_property(const Class *cls, const char *name);

@@ -22,13 +22,34 @@ static void release_data(const Class *cls, void *data) {
   }
 }
 
-void class_set_spec(Class *cls, const wh_class_spec *spec) {
+static bool inherit_dependencies(Engine *engine, Class *cls, const wh_class_spec *spec) {
+  bool are_added = true;
+  for (const char *const *name = spec->depends_on; are_added && name && *name; name++) {
+    are_added = class_add_dependency(engine, cls, NULL, *name);
+  }
+  const Class *parent = cls->parent;
+  for (size_t i = 0; are_added && !spec->depends_on && i < parent->dependencies.count; i++) {
+    are_added =
+        class_add_dependency(engine, cls, NULL, dependency_name(parent->dependencies.items[i]));
+  }
+  return are_added;
+}
+
+bool class_set_spec(Engine *engine, Class *cls, const wh_class_spec *spec) {
   cls->native = spec;
   cls->release_data = release_data;
   if (spec->data_size) cls->data_size = spec->data_size;
-  if (!spec->initial_data) return;
-  cls->initial_data = spec->initial_data;
-  cls->initial_size = spec->data_size;
+  if (spec->initial_data) {
+    cls->initial_data = spec->initial_data;
+    cls->initial_size = spec->data_size;
+  }
+  cls->is_world_scoped |= spec->world_scoped;
+  cls->tick.when_paused |= spec->tick_when_paused;
+  if (spec->tick_interval > 0) cls->tick.interval = to_units(spec->tick_interval);
+  for (const wh_method *method = spec->methods; method && method->name; method++) {
+    if (hook_named(method->name) != HOOK_COUNT) cls->hooks |= 1U << hook_named(method->name);
+  }
+  return inherit_dependencies(engine, cls, spec);
 }
 
 static bool has_fitting_size(const wh_property *property) {

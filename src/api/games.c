@@ -1,52 +1,30 @@
 // Making, listing and stepping games.
 #include "api/api.h"
 
-static bool add_managers(Engine *engine, Game *game, wh_class *const *managers) {
-  Text faults = {.memory = engine->memory};
-  bool are_added = true;
-  for (; are_added && managers && *managers; managers++) {
-    are_added = api_check_class(engine, *managers, KIND_MANAGER) &&
-                (roster_add(engine, &game->roster, *managers, &faults) ||
-                 engine_fail_with_lines(engine, &faults));
-  }
-  text_free(&faults);
-  return are_added;
-}
-
-static bool add_levels(Engine *engine, Game *game, const wh_game_options *options) {
-  for (wh_class *const *level = options->levels; level && *level; level++) {
-    if (!api_check_class(engine, *level, KIND_WORLD) || !game_add_level(engine, game, *level)) {
-      return false;
-    }
-  }
-  if (!options->level) return true;
-  game_set_first_level(engine, game, game_find_level(engine, game, options->level));
-  return game->first_level;
-}
-
-static bool start(Engine *engine, Game *game, const wh_game_options *options) {
-  const Backend *backend = api_of(engine)->backend;
-  game->seed = (uint64_t)options->seed;
-  game->quiet = options->quiet;
-  return (options->fps == 0 || game_set_fps(engine, game, options->fps)) &&
-         (!options->save_dir || backend->set_save_dir(engine, game, options->save_dir)) &&
-         add_managers(engine, game, options->managers) && add_levels(engine, game, options) &&
-         object_create(engine, &game->object) &&
-         (!game_is_live(game) || backend->start_game(engine, game));
+static bool check_classes(Engine *engine, wh_class *const *classes, Kind kind) {
+  while (classes && *classes && api_check_class(engine, *classes, kind)) classes++;
+  return !classes || !*classes;
 }
 
 wh_object wh_new_game(wh_engine *engine, const wh_game_options *options) {
   wh_game_options given = options ? *options : (wh_game_options){0};
   Class *cls = given.cls ? given.cls : engine->builtin[KIND_GAME];
-  if (!api_check_class(engine, cls, KIND_GAME)) return (wh_object){0};
+  if (!api_check_class(engine, cls, KIND_GAME) ||
+      !check_classes(engine, given.managers, KIND_MANAGER) ||
+      !check_classes(engine, given.levels, KIND_WORLD)) {
+    return (wh_object){0};
+  }
+  GamePlan plan = {
+      WORLD_GAME,     (uint64_t)given.seed, given.fps == 0 ? DEFAULT_FPS : given.fps, given.quiet,
+      given.managers, given.levels,         .first_level_name = given.level};
   api_enter(engine);
-  Object *game = object_make(engine, cls, NULL, NULL, 0);
+  Game *game = (Game *)object_make(engine, cls, NULL, NULL, 0);
   wh_object handle = handle_of(game);
-  if (game) object_hold(game);
-  bool is_started = game && start(engine, (Game *)game, &given);
-  if (game && !is_started) object_discard(engine, game);
-  if (game) object_release(engine, game);
-  return api_leave(engine, is_started) ? handle : (wh_object){0};
+  bool has_folder = game && (!given.save_dir ||
+                             api_of(engine)->backend->set_save_dir(engine, game, given.save_dir));
+  if (game && !has_folder) object_discard(engine, &game->object);
+  return api_leave(engine, has_folder && game_launch(engine, game, &plan)) ? handle
+                                                                           : (wh_object){0};
 }
 
 size_t wh_games(wh_engine *engine, wh_object *games, size_t capacity) {

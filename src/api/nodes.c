@@ -116,7 +116,7 @@ bool wh_print(wh_engine *engine, wh_object self, const char *text,
 bool wh_open_level(wh_engine *engine, wh_object self, const char *name) {
   Node node;
   if (!begin_node(&node, engine, self, true)) return false;
-  Class *level = game_find_level(engine, node.game, name);
+  Class *level = levels_find(engine, &node.game->levels, name);
   if (level) game_open_level(engine, node.game, level, 0);
   return end_node(&node, level);
 }

@@ -6,22 +6,22 @@ static const char *observed_name(Callback callback) {
   return callback == CALL_CLOSE ? "close" : callback_name(callback);
 }
 
-static void begin_call(void *user, const Frame *frame) {
+static void begin_call(void *user, const Call *call) {
   Engine *engine = user;
   const wh_observer *observer = api_of(engine)->observer;
   if (!observer->begin_call) return;
-  wh_observed_call call = {frame->object->cls->name->text, observed_name(frame->callback), NULL};
+  wh_observed_call observed = {call->object->cls->name->text, observed_name(call->callback), NULL};
   if (observer->wants_names) {
     text_clear(&engine->scratch);
-    object_add_name(frame->object, &engine->scratch);
-    call.object = text_string(&engine->scratch);
+    object_add_name(call->object, &engine->scratch);
+    observed.object = text_string(&engine->scratch);
   }
-  observer->begin_call(observer->user, &call);
+  observer->begin_call(observer->user, &observed);
 }
 
-static void end_call(void *user, const Frame *frame) {
+static void end_call(void *user, const Call *call) {
   const wh_observer *observer = api_of(user)->observer;
-  if (observer->end_call && frame->object) observer->end_call(observer->user);
+  if (observer->end_call && call->object) observer->end_call(observer->user);
 }
 
 static void begin_frame(void *user, Game *game) {

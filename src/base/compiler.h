@@ -10,6 +10,7 @@
 #define HOT_INLINE static inline __attribute__((always_inline))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 
+#define LARGER(a, b) ((a) > (b) ? (a) : (b))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, Type, member)                                                        \
   ((Type *)(void *)((char *)(pointer)-offsetof(Type, member)))

@@ -1,6 +1,6 @@
 # Puts the files that `worldhost new` writes into the command, so that it works from anywhere.
 
-# Sets `result` to C source for an array, declared in host/template.h, of a folder's files.
+# Sets `result` to C source for an array, declared in command/template.h, of a folder's files.
 function(worldhost_embed_folder result array folder)
   file(GLOB_RECURSE paths CONFIGURE_DEPENDS RELATIVE "${folder}" "${folder}/*")
   list(FILTER paths EXCLUDE REGEX "^saved/") # left by running the template in place
@@ -18,5 +18,5 @@ endfunction()
 worldhost_embed_folder(template TEMPLATE_FILES "${PROJECT_SOURCE_DIR}/scripts/template")
 worldhost_embed_folder(definitions DEFINITION_FILES "${PROJECT_SOURCE_DIR}/bindings/definitions")
 file(CONFIGURE OUTPUT template_files.c @ONLY
-     CONTENT "#include \"host/template.h\"\n@template@@definitions@")
-target_sources(worldhost_host_layer PRIVATE "${PROJECT_BINARY_DIR}/template_files.c")
+     CONTENT "#include \"command/template.h\"\n@template@@definitions@")
+target_sources(worldhost_command_layer PRIVATE "${PROJECT_BINARY_DIR}/template_files.c")

@@ -12,7 +12,7 @@ typedef struct Alarm {
   Link link;
   int64_t deadline;
   uint64_t order;          // breaks ties; unique and nonzero while the alarm is set
-  const void *memory_hint; // the runner's own: what it will touch first
+  const void *memory_hint; // what the runner will touch first, so that it can fetch it ahead
   uint8_t kind;
   bool is_queued;
 } Alarm;

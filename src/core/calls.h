@@ -1,11 +1,12 @@
-// The stack of running callbacks. One frame serves a whole batch, one call after another.
+// The stack of running callbacks. One Call serves a whole batch, such as a frame's ticks, and is
+// reused for each callback in it.
 #pragma once
 
 #include "core/object.h"
 
 #include <stdatomic.h>
 
-struct Frame {
+struct Call {
   Object *object;            // whose callback is running; NULL between calls
   volatile sig_atomic_t age; // for a watchdog; each call starts at 0
   bool attention;            // call_end has something to do
@@ -18,62 +19,62 @@ struct Frame {
   Timer *timer; // the looping timer that is firing
   uint64_t timer_serial;
   World *answer;
-  void *volatile thread; // the runner's own
-  Frame *parent;
+  void *volatile thread; // where the runner is running it, for a watchdog to interrupt
+  Call *parent;
   int depth;
 };
 
-COLD void frame_refuse(Engine *engine);
-void call_end_slowly(Engine *engine, Frame *frame);
+COLD void call_refuse(Engine *engine);
+void call_end_slowly(Engine *engine, Call *call);
 
 // False if callbacks are nested too deep. The error has been reported, and there is nothing to pop.
-HOT_INLINE bool frame_push(Engine *engine, Frame *frame, Callback callback) {
-  Frame *parent = engine->frame;
+HOT_INLINE bool call_push(Engine *engine, Call *call, Callback callback) {
+  Call *parent = engine->call;
   int depth = parent ? parent->depth + 1 : 1;
   if (UNLIKELY(depth > MAX_NESTING || engine->abandoning)) {
-    frame_refuse(engine);
+    call_refuse(engine);
     return false;
   }
-  *frame = (Frame){.callback = callback, .parent = parent, .depth = depth};
+  *call = (Call){.callback = callback, .parent = parent, .depth = depth};
   atomic_signal_fence(memory_order_release);
-  engine->frame = frame;
+  engine->call = call;
   return true;
 }
 
-HOT_INLINE void frame_pop(Engine *engine, Frame *frame) {
-  engine->frame = frame->parent;
-  if (frame->depth == 1) engine->abandoning = false;
+HOT_INLINE void call_pop(Engine *engine, Call *call) {
+  engine->call = call->parent;
+  if (call->depth == 1) engine->abandoning = false;
 }
 
-// A file's top level is in a frame for the watchdog's sake, and does not count as nesting.
-static inline void frame_push_file(Engine *engine, Frame *frame, void *thread) {
-  Frame *parent = engine->frame;
-  *frame = (Frame){.callback = CALL_FILE,
-                   .thread = thread,
-                   .parent = parent,
-                   .depth = parent ? parent->depth : 0};
+// A file's top level is on the stack for the watchdog's sake, and does not count as nesting.
+static inline void call_push_file(Engine *engine, Call *call, void *thread) {
+  Call *parent = engine->call;
+  *call = (Call){.callback = CALL_FILE,
+                 .thread = thread,
+                 .parent = parent,
+                 .depth = parent ? parent->depth : 0};
   atomic_signal_fence(memory_order_release);
-  engine->frame = frame;
+  engine->call = call;
 }
 
-static inline void frame_pop_file(Engine *engine, Frame *frame) { engine->frame = frame->parent; }
+static inline void call_pop_file(Engine *engine, Call *call) { engine->call = call->parent; }
 
-HOT_INLINE void call_begin(Engine *engine, Frame *frame, Object *object) {
-  frame->object = object;
-  frame->age = 0;
+HOT_INLINE void call_begin(Engine *engine, Call *call, Object *object) {
+  call->object = object;
+  call->age = 0;
   if (UNLIKELY(engine->observer)) {
-    frame->attention = true;
-    engine->observer->begin_call(engine->observer->user, frame);
+    call->attention = true;
+    engine->observer->begin_call(engine->observer->user, call);
   }
 }
 
-HOT_INLINE void call_end(Engine *engine, Frame *frame) {
-  if (UNLIKELY(frame->attention)) call_end_slowly(engine, frame);
-  frame->object = NULL;
+HOT_INLINE void call_end(Engine *engine, Call *call) {
+  if (UNLIKELY(call->attention)) call_end_slowly(engine, call);
+  call->object = NULL;
 }
 
 // The running call raised an error. For on_create and get_world it becomes engine->failure.
-COLD void call_fail(Engine *engine, Frame *frame, const char *message, const char *traceback);
+COLD void call_fail(Engine *engine, Call *call, const char *message, const char *traceback);
 
 typedef enum Outcome { OUTCOME_DONE, OUTCOME_WAITING, OUTCOME_FAILED } Outcome;
 
@@ -88,9 +89,9 @@ HOT_INLINE Outcome call_hook(Engine *engine, Object *object, Callback hook,
   return defined ? call_defined_hook(engine, object, hook, arguments) : OUTCOME_DONE;
 }
 
-// The frame that lets a dead object keep its nodes, or NULL.
-Frame *frame_holding(const Engine *engine, const Object *object);
+// The call that lets a dead object keep its nodes, or NULL.
+Call *call_holding(const Engine *engine, const Object *object);
 // Valid, or destroyed while its own callback still runs.
 static inline bool object_is_usable(const Engine *engine, const Object *object) {
-  return object_is_valid(object) || frame_holding(engine, object);
+  return object_is_valid(object) || call_holding(engine, object);
 }

@@ -9,11 +9,16 @@ static void inherit(Class *cls, Class *parent) {
   cls->depth = parent->depth + 1;
   cls->hooks = parent->hooks;
   cls->tick = parent->tick;
+  cls->is_world_scoped = parent->is_world_scoped;
   cls->native = parent->native;
   cls->initial_data = parent->initial_data;
   cls->initial_size = parent->initial_size;
   cls->data_size = parent->data_size;
   cls->release_data = parent->release_data;
+}
+
+static size_t class_size(const Engine *engine) {
+  return LARGER(sizeof(Class), engine->runner->class_size);
 }
 
 Class *class_new(Engine *engine, Class *parent, const char *name, const char *file, int line) {
@@ -22,7 +27,7 @@ Class *class_new(Engine *engine, Class *parent, const char *name, const char *fi
                 MAX_CLASS_DEPTH);
     return NULL;
   }
-  Class *cls = memory_alloc(engine->memory, sizeof(Class));
+  Class *cls = memory_alloc_zeroed(engine->memory, class_size(engine));
   if (cls) {
     *cls = (Class){.name = name_acquire(engine, name),
                    .serial = engine_serial(engine),
@@ -46,7 +51,7 @@ void class_free(Engine *engine, Class *cls) {
   ARRAY_FREE(engine->memory, &cls->dependencies);
   name_release(engine, cls->name);
   memory_free_string(engine->memory, cls->file);
-  memory_free(engine->memory, cls, sizeof(Class));
+  memory_free(engine->memory, cls, class_size(engine));
 }
 
 void class_release(Engine *engine, Class *cls) {

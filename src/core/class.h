@@ -42,12 +42,6 @@ struct wh_class {
   size_t data_size, initial_size;
   void (*release_data)(const Class *cls, void *data);
 
-  // The runner's own.
-  const void *address;
-  bool is_prepared, has_defaults, has_warned, awaits_sync, is_given_to_c;
-  int field_hint;
-  size_t made;
-
   Link link;
 };
 
@@ -74,8 +68,12 @@ void class_add_location(const Class *cls, Text *text);
 
 const char *kind_name(Kind kind);
 const char *callback_name(Callback callback);
+// HOOK_COUNT if no hook has that name.
+Callback hook_named(const char *name);
 const char *end_reason_name(EndReason reason);
 bool kind_has_hook(Kind kind, Callback hook);
+// Whether a library may add a node of that name. `holder` is the library that has one now, or NULL.
+bool library_may_have(Engine *engine, const char *library, const char *name, const char *holder);
 
 static inline bool class_has_hook(const Class *cls, Callback hook) {
   return cls->hooks >> hook & 1;

@@ -1,5 +1,7 @@
-// From a new record to a living object: on_create, and beginning play.
-#include "core/manager.h"
+// From a new record to a living object. on_create runs first, and a failure there discards the
+// object. Then an actor's components begin play, before the actor does, and a manager with an outer
+// is initialized. Each hook may destroy anything, so the state is checked again after each.
+#include "core/managers.h"
 #include "core/teardown.h"
 #include "core/ticks.h"
 

@@ -127,10 +127,9 @@ bool roster_resolve(Engine *engine, Roster *roster, IndexList *order, Text *faul
   return resolver.is_sound;
 }
 
-bool roster_keep_only(Engine *engine, Roster *roster, const char *const *names, size_t count,
-                      Text *faults) {
+bool roster_keep_only(Engine *engine, Roster *roster, const char *const *names, Text *faults) {
   Resolver resolver = {engine, roster, NULL, faults, true};
-  for (size_t i = 0; i < count; i++) {
+  for (size_t i = 0; names[i]; i++) {
     Dependency wanted = {.name = name_find(engine, names[i])};
     size_t found = wanted.name ? roster_find(roster, wanted, true) : ROSTER_NONE;
     if (found < roster->entries.count) {

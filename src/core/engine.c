@@ -5,19 +5,22 @@
 #include "core/timers.h"
 
 static void open_pools(Engine *engine) {
-  static const size_t OBJECT_SIZES[KIND_COUNT] = {
-      [KIND_OBJECT] = sizeof(Object), [KIND_MANAGER] = sizeof(Manager),
-      [KIND_GAME] = sizeof(Game),     [KIND_WORLD] = sizeof(World),
-      [KIND_ACTOR] = sizeof(Object),  [KIND_COMPONENT] = sizeof(Object)};
+  const Runner *runner = engine->runner;
+  static const size_t OBJECT_SIZES[KIND_COUNT] = {[KIND_OBJECT] = sizeof(Object),
+                                                  [KIND_MANAGER] = sizeof(Manager),
+                                                  [KIND_WORLD] = sizeof(World),
+                                                  [KIND_ACTOR] = sizeof(Object),
+                                                  [KIND_COMPONENT] = sizeof(Object)};
   for (int kind = 0; kind < KIND_COUNT; kind++) {
     engine->objects[kind].record_size = OBJECT_SIZES[kind];
   }
+  engine->objects[KIND_GAME].record_size = LARGER(sizeof(Game), runner->game_size);
   engine->extras.record_size = sizeof(Extra);
   engine->contexts.record_size = sizeof(Context);
   engine->timers.record_size = sizeof(Timer);
-  engine->tasks.record_size = sizeof(Task);
+  engine->tasks.record_size = LARGER(sizeof(Task), runner->task_size);
   engine->events.record_size = sizeof(Event);
-  engine->bindings.record_size = sizeof(Binding);
+  engine->listeners.record_size = LARGER(sizeof(Listener), runner->listener_size);
 }
 
 static bool add_builtin_classes(Engine *engine) {
@@ -58,17 +61,17 @@ static void close_records(Engine *engine) {
   }
   POOL_EACH (Event, event, &engine->events) event_free_parts(engine, event);
   Pool *pools[] = {&engine->extras, &engine->contexts, &engine->timers,
-                   &engine->tasks,  &engine->events,   &engine->bindings};
+                   &engine->tasks,  &engine->events,   &engine->listeners};
   for (size_t i = 0; i < COUNT_OF(pools); i++) pool_close(pools[i], engine->memory);
   for (int kind = 0; kind < KIND_COUNT; kind++) pool_close(&engine->objects[kind], engine->memory);
 }
 
 void engine_close(Engine *engine) {
-  engine->frame = NULL;
+  engine->call = NULL;
   close_records(engine);
   LIST_EACH (link, &engine->classes) class_free(engine, CONTAINER_OF(link, Class, link));
   hash_set_free(&engine->names, engine->memory);
-  hash_set_free(&engine->binding_index, engine->memory);
+  hash_set_free(&engine->listener_index, engine->memory);
   map_free(&engine->name_counts, engine->memory);
   ARRAY_FREE(engine->memory, &engine->doomed);
   text_free(&engine->failure);

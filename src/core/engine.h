@@ -4,11 +4,11 @@
 
 #include "base/array.h"
 #include "base/hash_set.h"
+#include "base/limits.h"
 #include "base/list.h"
 #include "base/map.h"
 #include "base/pool.h"
 #include "base/text.h"
-#include "core/limits.h"
 #include "core/runner.h"
 
 #include <signal.h>
@@ -36,8 +36,8 @@ typedef struct Sinks {
 
 // For profilers. A callback that waits begins and ends once for each stretch that it runs.
 typedef struct Observer {
-  void (*begin_call)(void *user, const Frame *frame);
-  void (*end_call)(void *user, const Frame *frame);
+  void (*begin_call)(void *user, const Call *call);
+  void (*end_call)(void *user, const Call *call);
   void (*begin_frame)(void *user, Game *game);
   void (*end_frame)(void *user, Game *game);
   void *user;
@@ -47,7 +47,7 @@ typedef struct Observer {
 typedef enum Caller { CALLER_SCRIPT, CALLER_C } Caller;
 
 struct wh_engine {
-  Frame *volatile frame; // the innermost callback; a signal handler may walk the chain
+  Call *volatile call; // the innermost callback; a signal handler may walk the chain
   const Observer *observer;
   const Runner *runner;
   void *runner_state;
@@ -58,7 +58,7 @@ struct wh_engine {
   int teardowns;
   bool abandoning; // callbacks nested too deep, and the nest is unwinding
   bool reported_nesting, closing_tasks, has_quit_requests;
-  volatile sig_atomic_t interrupted; // ends game_advance after the frame; its setter clears it
+  volatile sig_atomic_t interrupted; // ends game_advance after this frame; its setter clears it
   ARRAY_OF(Ref) doomed;              // destroys that wait for a teardown to finish
   Link cancelled_tasks;
 
@@ -69,10 +69,10 @@ struct wh_engine {
   size_t games_started;
   int quit_code; // the latest nonzero one of any game
 
-  Pool objects[KIND_COUNT], extras, contexts, timers, tasks, events, bindings;
+  Pool objects[KIND_COUNT], extras, contexts, timers, tasks, events, listeners;
   Class *builtin[KIND_COUNT];
   Link classes, context_list, games, worlds;
-  HashSet names, binding_index;
+  HashSet names, listener_index;
   Map name_counts; // for objects in no game
   uint64_t last_search;
   int search_depth; // owners passed by the searches in progress

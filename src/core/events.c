@@ -1,3 +1,7 @@
+// An event's entries are one array, in the order they were bound. A broadcast walks it by index up
+// to the length that it had at the start, so one that is bound meanwhile is left out. Unbinding
+// leaves a gap, and gaps are closed only when no broadcast is running. One index for the whole
+// engine finds a listener from its event, its object and its key.
 #include "core/events.h"
 
 Event *event_new(Engine *engine, Cell cell) {
@@ -11,7 +15,7 @@ Event *event_new(Engine *engine, Cell cell) {
 }
 
 void event_free_parts(Engine *engine, Event *event) {
-  ARRAY_FREE(engine->memory, &event->listeners);
+  ARRAY_FREE(engine->memory, &event->entries);
   ARRAY_FREE(engine->memory, &event->free_slots);
 }
 
@@ -23,23 +27,23 @@ static void free_if_closed(Engine *engine, Event *event) {
 
 void event_close(Engine *engine, Event *event) {
   event->is_closed = true;
-  for (size_t i = 0; i < event->listeners.count; i++) {
-    if (event->listeners.items[i].binding) binding_end(engine, event->listeners.items[i].binding);
+  for (size_t i = 0; i < event->entries.count; i++) {
+    if (event->entries.items[i].listener) listener_end(engine, event->entries.items[i].listener);
   }
   free_if_closed(engine, event);
 }
 
 // Places stay as they are during a broadcast.
 static void close_gaps(Event *event) {
-  if (event->broadcasts || event->gaps * 2 <= event->listeners.count) return;
+  if (event->broadcasts || event->gaps * 2 <= event->entries.count) return;
   size_t kept = 0;
-  for (size_t i = 0; i < event->listeners.count; i++) {
-    Listener listener = event->listeners.items[i];
-    if (!listener.binding) continue;
-    listener.binding->place = kept;
-    event->listeners.items[kept++] = listener;
+  for (size_t i = 0; i < event->entries.count; i++) {
+    EventEntry entry = event->entries.items[i];
+    if (!entry.listener) continue;
+    entry.listener->place = kept;
+    event->entries.items[kept++] = entry;
   }
-  event->listeners.count = kept;
+  event->entries.count = kept;
   event->gaps = 0;
 }
 
@@ -52,113 +56,114 @@ uint32_t event_next_slot(const Event *event) {
   return free_count ? event->free_slots.items[free_count - 1] : (uint32_t)event->count;
 }
 
-Binding *event_find(Engine *engine, Event *event, Object *object, uint64_t key) {
-  HashNode *node = hash_set_first(&engine->binding_index, hash_of(event, object, key));
+Listener *event_find(Engine *engine, Event *event, Object *object, uint64_t key) {
+  HashNode *node = hash_set_first(&engine->listener_index, hash_of(event, object, key));
   for (; node; node = hash_set_next(node)) {
-    Binding *binding = CONTAINER_OF(node, Binding, node);
-    if (binding->event == event && binding->object == object && binding->key == key) return binding;
+    Listener *listener = CONTAINER_OF(node, Listener, node);
+    if (listener->event == event && listener->object == object && listener->key == key)
+      return listener;
   }
   return NULL;
 }
 
-// The listener's place is reserved, and filled by `append`.
-static Binding *take_binding(Engine *engine, Event *event, Object *object) {
+// The entry is reserved, and filled by `append`.
+static Listener *take_listener(Engine *engine, Event *event, Object *object) {
   close_gaps(event);
-  Binding *binding = NULL;
+  Listener *listener = NULL;
   if (object_extra(engine, object) &&
-      ARRAY_RESERVE(engine->memory, &event->listeners, event->listeners.count + 1)) {
-    binding = pool_take(&engine->bindings, engine->memory);
+      ARRAY_RESERVE(engine->memory, &event->entries, event->entries.count + 1)) {
+    listener = pool_take(&engine->listeners, engine->memory);
   }
-  if (!binding) {
+  if (!listener) {
     engine_fail_memory(engine);
     return NULL;
   }
-  *binding = (Binding){.serial = engine_serial(engine), .event = event, .object = object};
-  return binding;
+  *listener = (Listener){.serial = engine_serial(engine), .event = event, .object = object};
+  return listener;
 }
 
-static void append(Event *event, Listener listener) {
-  listener.binding->place = event->listeners.count;
-  event->listeners.items[event->listeners.count++] = listener;
-  list_append(&listener.binding->object->extra->bindings, &listener.binding->link);
+static void append(Event *event, EventEntry entry) {
+  entry.listener->place = event->entries.count;
+  event->entries.items[event->entries.count++] = entry;
+  list_append(&entry.listener->object->extra->listeners, &entry.listener->link);
 }
 
-Binding *event_bind(Engine *engine, Event *event, Object *object, uint64_t key) {
-  Binding *binding = take_binding(engine, event, object);
-  if (!binding) return NULL;
+Listener *event_bind(Engine *engine, Event *event, Object *object, uint64_t key) {
+  Listener *listener = take_listener(engine, event, object);
+  if (!listener) return NULL;
   if (!ARRAY_RESERVE(engine->memory, &event->free_slots, event->count + 1) ||
-      !hash_set_add(&engine->binding_index, engine->memory, &binding->node,
+      !hash_set_add(&engine->listener_index, engine->memory, &listener->node,
                     hash_of(event, object, key))) {
-    pool_give(&engine->bindings, binding);
+    pool_give(&engine->listeners, listener);
     engine_fail_memory(engine);
     return NULL;
   }
-  binding->key = key;
-  append(
-      event,
-      (Listener){.object = object, .binding = binding, .key = key, .slot = event_next_slot(event)});
+  listener->key = key;
+  append(event,
+         (EventEntry){
+             .object = object, .listener = listener, .key = key, .slot = event_next_slot(event)});
   if (event->free_slots.count) event->free_slots.count--;
   event->count++;
-  return binding;
+  return listener;
 }
 
-Binding *event_bind_wait(Engine *engine, Event *event, Task *task) {
-  Binding *binding = take_binding(engine, event, task->work.owner);
-  if (!binding) return NULL;
-  binding->task = task;
-  append(event, (Listener){.binding = binding});
-  return task->binding = binding;
+Listener *event_bind_wait(Engine *engine, Event *event, Task *task) {
+  Listener *listener = take_listener(engine, event, task->work.owner);
+  if (!listener) return NULL;
+  listener->task = task;
+  append(event, (EventEntry){.listener = listener});
+  return task->listener = listener;
 }
 
-void binding_end(Engine *engine, Binding *binding) {
-  Event *event = binding->event;
-  Listener *listener = &event->listeners.items[binding->place];
-  if (binding->task) {
-    binding->task->binding = NULL;
+void listener_end(Engine *engine, Listener *listener) {
+  Event *event = listener->event;
+  EventEntry *entry = &event->entries.items[listener->place];
+  if (listener->task) {
+    listener->task->listener = NULL;
   } else {
-    hash_set_remove(&engine->binding_index, &binding->node);
+    hash_set_remove(&engine->listener_index, &listener->node);
     event->count--;
-    event->free_slots.items[event->free_slots.count++] = listener->slot;
-    if (!event->is_closed) engine->runner->forget_listener(engine, event, listener->slot);
+    event->free_slots.items[event->free_slots.count++] = entry->slot;
+    if (!event->is_closed) engine->runner->forget_listener(engine, event, entry->slot);
   }
-  *listener = (Listener){0};
+  *entry = (EventEntry){0};
   event->gaps++;
-  list_remove(&binding->link);
-  pool_give(&engine->bindings, binding);
+  list_remove(&listener->link);
+  pool_give(&engine->listeners, listener);
 }
 
-void binding_set_key(Engine *engine, Binding *binding, uint64_t key) {
-  hash_set_remove(&engine->binding_index, &binding->node);
-  binding->key = binding->event->listeners.items[binding->place].key = key;
-  hash_set_add(&engine->binding_index, engine->memory, &binding->node,
-               hash_of(binding->event, binding->object, key));
+void listener_set_key(Engine *engine, Listener *listener, uint64_t key) {
+  hash_set_remove(&engine->listener_index, &listener->node);
+  listener->key = listener->event->entries.items[listener->place].key = key;
+  hash_set_add(&engine->listener_index, engine->memory, &listener->node,
+               hash_of(listener->event, listener->object, key));
 }
 
-// Either list holds all of the pair's bindings, so the cost is that of the shorter one.
+// Either list holds all of the pair's listeners, so the cost is that of the shorter one.
 void event_unbind_object(Engine *engine, Event *event, Object *object) {
   if (!object->extra) return;
-  Link *head = &object->extra->bindings;
+  Link *head = &object->extra->listeners;
   size_t steps = 0;
-  for (Link *link = head->next; link != head && steps <= event->listeners.count; steps++) {
-    Binding *binding = CONTAINER_OF(link, Binding, link);
+  for (Link *link = head->next; link != head && steps <= event->entries.count; steps++) {
+    Listener *listener = CONTAINER_OF(link, Listener, link);
     link = link->next;
-    if (binding->event == event && !binding->task) binding_end(engine, binding);
+    if (listener->event == event && !listener->task) listener_end(engine, listener);
   }
-  if (steps <= event->listeners.count) return;
-  for (size_t i = 0; i < event->listeners.count; i++) {
-    Listener *listener = &event->listeners.items[i];
-    if (listener->object == object) binding_end(engine, listener->binding);
+  if (steps <= event->entries.count) return;
+  for (size_t i = 0; i < event->entries.count; i++) {
+    EventEntry *entry = &event->entries.items[i];
+    if (entry->object == object) listener_end(engine, entry->listener);
   }
 }
 
 void event_broadcast(Engine *engine, Event *event, const Arguments *arguments) {
   close_gaps(event);
-  Frame frame;
-  if (!event->listeners.count || !frame_push(engine, &frame, CALL_EVENT)) return;
-  EventCursor cursor = {event, 0, event->listeners.count};
+  Call call;
+  if (!event->entries.count || !call_push(engine, &call, CALL_EVENT)) return;
+  EventCursor cursor = {event, 0, event->entries.count};
   event->broadcasts++;
-  engine->runner->run_event(engine, &frame, &cursor, arguments);
+  engine->runner->run_event(engine, &call, &cursor, arguments);
   event->broadcasts--;
-  frame_pop(engine, &frame);
+  call_pop(engine, &call);
   free_if_closed(engine, event);
 }

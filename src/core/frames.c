@@ -8,8 +8,8 @@
 #include <math.h>
 
 static bool is_in_callback_of(Engine *engine, const Game *game) {
-  for (Frame *frame = engine->frame; frame; frame = frame->parent) {
-    World *world = frame->object ? search_without_overrides(engine, frame->object) : NULL;
+  for (Call *call = engine->call; call; call = call->parent) {
+    World *world = call->object ? search_without_overrides(engine, call->object) : NULL;
     if (world && world->game == game) return true;
   }
   return false;
@@ -30,17 +30,17 @@ static bool can_step(Engine *engine, Game *game) {
 static void run_ticks(Engine *engine, Game *game, size_t count) {
   const Clock *clock = &game->clock;
   TickCursor cursor = {&game->ticks, 0, count, clock->delta, clock->delta_units, clock->paused};
-  Frame frame;
-  if (!frame_push(engine, &frame, ON_TICK)) return;
-  engine->runner->run_ticks(engine, &frame, &cursor);
-  frame_pop(engine, &frame);
+  Call call;
+  if (!call_push(engine, &call, ON_TICK)) return;
+  engine->runner->run_ticks(engine, &call, &cursor);
+  call_pop(engine, &call);
 }
 
 static void run_timers(Engine *engine, Game *game) {
-  Frame frame;
-  if (frame_push(engine, &frame, CALL_TIMER)) {
-    engine->runner->run_timers(engine, &frame, game);
-    frame_pop(engine, &frame);
+  Call call;
+  if (call_push(engine, &call, CALL_TIMER)) {
+    engine->runner->run_timers(engine, &call, game);
+    call_pop(engine, &call);
   }
   timers_put_back_due(&game->clock);
 }
@@ -53,7 +53,8 @@ static void travel(Engine *engine, Game *game) {
   }
 }
 
-// What begins from here on, during travel too, is past both marks and waits for the next frame.
+// The number of ticks and the next serial are noted first. A tick or an alarm that begins during
+// the frame, or during its travel, comes after them, and so waits for the next frame.
 static void run_frame(Engine *engine, Game *game, double seconds) {
   if (ticks_need_tidying(&game->ticks)) ticks_tidy(&game->ticks);
   size_t tick_count = game->ticks.ticks.count;
@@ -65,10 +66,11 @@ static void run_frame(Engine *engine, Game *game, double seconds) {
   if (game->clock.due.count) run_timers(engine, game);
 }
 
-// Whoever drives frames makes progress, so it is no runaway.
+// A callback that drives another game's frames is making progress, so the guard's count starts
+// again.
 static void excuse_callers(Engine *engine) {
-  for (Frame *frame = engine->frame; frame && !engine->interrupted; frame = frame->parent) {
-    if (!frame->stopped) frame->age = 0;
+  for (Call *call = engine->call; call && !engine->interrupted; call = call->parent) {
+    if (!call->stopped) call->age = 0;
   }
 }
 

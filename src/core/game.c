@@ -4,8 +4,6 @@
 #include "core/search.h"
 #include "core/teardown.h"
 
-#define DEFAULT_FPS 60.0
-
 bool game_open(Engine *engine, Game *game) {
   list_init(&game->managers);
   list_init(&game->link);
@@ -25,7 +23,7 @@ void game_release(Engine *engine, Game *game) {
   ticks_clear(engine, &game->ticks);
   game_cancel_travel(engine, game);
   game_set_first_level(engine, game, NULL);
-  while (game->levels.count) class_unpin(engine, game->levels.items[--game->levels.count]);
+  levels_free(engine, &game->levels, true);
   roster_free(engine, &game->roster, true);
   log_clear_screen(engine, &game->record->log);
   if (game->context) context_free(engine, game->context);
@@ -39,15 +37,9 @@ void game_close(Engine *engine, Game *game) {
   roster_free(engine, &game->roster, false);
   clock_free(engine, &game->clock);
   ARRAY_FREE(engine->memory, &game->ticks.ticks);
-  ARRAY_FREE(engine->memory, &game->levels);
+  levels_free(engine, &game->levels, false);
   map_free(&game->name_counts, engine->memory);
   game_record_free(engine, game->record);
-}
-
-bool game_set_fps(Engine *engine, Game *game, double fps) {
-  if (!check_range(engine, "fps", fps, MIN_FPS, MAX_FPS)) return false;
-  game->clock.fps = fps;
-  return true;
 }
 
 bool game_quit(Engine *engine, Game *game, int64_t code) {
@@ -109,14 +101,57 @@ bool game_start(Engine *engine, Game *game, WorldType type, const char *world_na
   if (game->stage != GAME_NEW || !game_is_live(game)) {
     return object_fail(engine, &game->object, " has already been initialized");
   }
-  game->stage = GAME_STARTING;
-  engine->games_started++;
-  list_append(&engine->games, &game->link);
-  object_pin(engine, &game->object);
   object_hold(&game->object);
-  game->is_busy = true;
-  bool started = run_start(engine, game, type, world_name);
-  game->is_busy = false;
+  bool started = game->first_level || !engine->runner->choose_first_level ||
+                 engine->runner->choose_first_level(engine, game);
+  if (started && game->stage == GAME_NEW && game_is_live(game)) {
+    game->stage = GAME_STARTING;
+    engine->games_started++;
+    list_append(&engine->games, &game->link);
+    object_pin(engine, &game->object);
+    game->is_busy = true;
+    started = run_start(engine, game, type, world_name);
+    game->is_busy = false;
+    if (!started) object_discard(engine, &game->object);
+  }
+  object_release(engine, &game->object);
+  return started;
+}
+
+// ---- Setting up ----
+
+static bool plan_levels(Engine *engine, Game *game, const GamePlan *plan) {
+  for (Class *const *level = plan->levels; level && *level; level++) {
+    if (!levels_add(engine, &game->levels, *level)) return false;
+  }
+  const char *name = plan->first_level_name;
+  game_set_first_level(engine, game,
+                       name ? levels_find(engine, &game->levels, name) : plan->first_level);
+  return game->first_level || !name;
+}
+
+static bool plan_roster(Engine *engine, Roster *roster, const GamePlan *plan) {
+  for (const Replacement *at = plan->replacements; at && at->name; at++) {
+    if (!roster_replace(engine, roster, *at)) return false;
+  }
+  Text faults = {.memory = engine->memory};
+  for (Class *const *cls = plan->managers; cls && *cls; cls++)
+    roster_add(engine, roster, *cls, &faults);
+  if (plan->only && text_is_empty(&faults)) roster_keep_only(engine, roster, plan->only, &faults);
+  bool is_sound = text_is_empty(&faults) || engine_fail_with_lines(engine, &faults);
+  text_free(&faults);
+  return is_sound;
+}
+
+bool game_launch(Engine *engine, Game *game, const GamePlan *plan) {
+  game->seed = plan->seed;
+  game->quiet = plan->quiet;
+  game->clock.fps = plan->fps;
+  object_hold(&game->object);
+  bool started = check_range(engine, "fps", plan->fps, MIN_FPS, MAX_FPS) &&
+                 plan_levels(engine, game, plan) && plan_roster(engine, &game->roster, plan) &&
+                 object_create(engine, &game->object) &&
+                 (!game_is_live(game) || game_start(engine, game, plan->type, NULL));
   if (!started) object_discard(engine, &game->object);
   object_release(engine, &game->object);
   return started;

@@ -2,8 +2,9 @@
 #pragma once
 
 #include "core/clock.h"
+#include "core/levels.h"
 #include "core/log.h"
-#include "core/manager.h"
+#include "core/managers.h"
 #include "core/roster.h"
 #include "core/ticks.h"
 #include "core/world.h"
@@ -34,13 +35,12 @@ struct Game {
   Roster roster;
   Link managers;         // through Manager.turn
   Manager *initializing; // the innermost
-  ARRAY_OF(Class *) levels;
+  Levels levels;
   Class *first_level;
   Travel travel;
   Map name_counts;
   GameRecord *record;
-  Cell options; // the runner's own
-  Link link;    // in engine->games, once started
+  Link link; // in engine->games, once started
 };
 
 // For the object's record.
@@ -49,11 +49,22 @@ void game_close(Engine *engine, Game *game);
 // For its teardown: ends its time, and lets go of its classes and the runner's values.
 void game_release(Engine *engine, Game *game);
 
-// Before the start, set `quiet` and `seed`, fill the roster, and use these.
-bool game_set_fps(Engine *engine, Game *game, double fps);
-bool game_add_level(Engine *engine, Game *game, Class *level);
+// How a game is set up. Each list ends with a zeroed item, or is NULL.
+typedef struct GamePlan {
+  WorldType type;
+  uint64_t seed;
+  double fps;
+  bool quiet;
+  Class *const *managers, *const *levels;
+  Class *first_level;
+  const char *first_level_name; // in place of the class
+  const Replacement *replacements;
+  const char *const *only; // the names of the managers to keep
+} GamePlan;
+
+// Sets a new game up, and runs its on_create and its start. A failure destroys it.
+bool game_launch(Engine *engine, Game *game, const GamePlan *plan);
 void game_set_first_level(Engine *engine, Game *game, Class *level);
-Class *game_find_level(Engine *engine, Game *game, const char *name);
 
 // A start that fails destroys the game, unless it was refused before it began.
 bool game_start(Engine *engine, Game *game, WorldType type, const char *world_name);

@@ -1,6 +1,10 @@
-// The managers on a game's roster: making them, bringing them up in order, and finding them.
-// Any callback can change the roster, so only references to managers are kept across one.
-#include "core/manager.h"
+// A game's roster lists manager classes, and this file gives them objects. They come up in three
+// passes: every object is made, then every on_create runs, then each on_init, after those of its
+// dependencies. A lookup may bring a manager up ahead of its turn. The order in which the on_init
+// hooks finish is the order of every later hook, and of the shutdown in reverse.
+//
+// Any callback can change the roster, so only a Ref to a manager is kept across one.
+#include "core/managers.h"
 
 #include "core/game.h"
 #include "core/search.h"
@@ -32,6 +36,78 @@ static size_t find_entry(const Game *game, Dependency wanted, bool in_world) {
 static Manager *manager_at(const Game *game, size_t place) {
   if (place >= game->roster.entries.count) return NULL;
   return findable(game->roster.entries.items[place].manager);
+}
+
+// ---- One manager's owner and on_init ----
+
+// A manager is shut down in its turn when its outer is a game, or a game's world that lists it.
+static void join_shutdown_order(Manager *manager) {
+  Object *outer = manager->object.outer;
+  if (outer && outer->kind == KIND_GAME) {
+    list_append(&((Game *)outer)->managers, &manager->turn);
+  } else if (outer && manager->is_listed) {
+    list_append(&((World *)outer)->managers, &manager->turn);
+  }
+}
+
+static void finish_init(Engine *engine, Manager *manager, Game *game, Outcome outcome) {
+  Object *self = &manager->object;
+  manager->stage = outcome == OUTCOME_FAILED ? MANAGER_FAILED : MANAGER_READY;
+  if (outcome == OUTCOME_FAILED && game && game->stage == GAME_STARTING) game->init_failed = true;
+  if (outcome == OUTCOME_FAILED || !object_is_live(self)) return;
+  self->began = engine_serial(engine);
+  join_shutdown_order(manager);
+  ticks_update(engine, self);
+  if (outcome == OUTCOME_WAITING && manager->is_needed) {
+    log_warn(engine, game, self,
+             "on_init waits, so the managers that depend on this one see it half ready; wait in "
+             "on_start or in a task instead");
+  }
+  if (manager->owes_on_loaded) call_hook(engine, self, ON_LOADED, NULL);
+}
+
+// Reads the settings and runs on_init. False if the settings are at fault; an error in on_init has
+// been reported, and leaves the stage MANAGER_FAILED. `game` may be NULL. The caller holds both.
+static bool run_init(Engine *engine, Manager *manager, Game *game) {
+  manager->game = ref_to(game);
+  manager->stage = MANAGER_PREPARING;
+  if (engine->runner->configure && !engine->runner->configure(engine, manager)) {
+    manager->stage = MANAGER_FAILED;
+    return false;
+  }
+  if (!object_is_live(&manager->object)) return true;
+  manager->stage = MANAGER_INITIALIZING;
+  manager->ran_init = true;
+  finish_init(engine, manager, game, call_hook(engine, &manager->object, ON_INIT, NULL));
+  return true;
+}
+
+// A search that fails here fails again, for a caller, at the manager's first node.
+static Game *resolve_game(Engine *engine, Manager *manager) {
+  World *world = NULL;
+  if (!search_world(engine, &manager->object, &world, NULL)) {
+    log_warn(engine, NULL, &manager->object, "it will tick in no game: %s",
+             text_string(&engine->failure));
+  }
+  if (world) return world->game;
+  Object *owner = valid_object(manager->owner);
+  return owner && owner->kind == KIND_GAME ? (Game *)owner : NULL;
+}
+
+bool manager_initialize(Engine *engine, Manager *manager, Object *owner) {
+  if (owner && !search_accepts_owner(engine, manager, owner)) return false;
+  manager->owner = ref_to(owner);
+  if (manager->stage != MANAGER_NEW || manager->is_listed || !object_is_live(&manager->object)) {
+    return true;
+  }
+  manager->stage = MANAGER_PREPARING;
+  object_hold(&manager->object);
+  Game *game = resolve_game(engine, manager);
+  if (game) object_hold(&game->object);
+  bool initialized = run_init(engine, manager, game);
+  if (game) object_release(engine, &game->object);
+  object_release(engine, &manager->object);
+  return initialized;
 }
 
 // ---- Making ----
@@ -111,7 +187,7 @@ static bool bring_up_dependencies(Engine *engine, Game *game, Manager *manager) 
   return true;
 }
 
-static bool take_turn(Engine *engine, Game *game, Manager *manager) {
+static bool initialize_in_turn(Engine *engine, Game *game, Manager *manager) {
   size_t place = roster_entry_of(&game->roster, manager->object.cls);
   manager->is_needed |=
       place < game->roster.entries.count && game->roster.entries.items[place].is_needed;
@@ -120,7 +196,7 @@ static bool take_turn(Engine *engine, Game *game, Manager *manager) {
   game->initializing = manager;
   bool is_up = bring_up_dependencies(engine, game, manager);
   if (is_up && object_is_live(&manager->object)) {
-    is_up = manager_run_init(engine, manager, game);
+    is_up = run_init(engine, manager, game);
   } else {
     manager->stage = MANAGER_NEW;
   }
@@ -140,7 +216,7 @@ static bool bring_up(Engine *engine, Game *game, Manager *manager) {
   }
   object_hold(&manager->object);
   bool is_up = create(engine, manager) &&
-               (!is_waiting_its_turn(manager) || take_turn(engine, game, manager));
+               (!is_waiting_its_turn(manager) || initialize_in_turn(engine, game, manager));
   if (is_up && manager->stage == MANAGER_FAILED) {
     is_up = object_fail(engine, &manager->object, " failed to initialize");
   }
@@ -313,6 +389,8 @@ bool managers_find(Engine *engine, Game *game, Class *cls, const char *name, boo
   return is_up && (*found || !required || engine_fail(engine, "the manager destroyed itself"));
 }
 
+// `began` is 0 for a manager whose turn has not come. Taking 1 from it wraps round, and sorts it
+// last.
 static int compare_turns(const void *a, const void *b) {
   uint64_t first = ((const Object *)((const Ref *)a)->record)->began - 1;
   uint64_t second = ((const Object *)((const Ref *)b)->record)->began - 1;
@@ -320,7 +398,6 @@ static int compare_turns(const void *a, const void *b) {
   return first < second ? -1 : 1;
 }
 
-// Those whose turn has not come have not begun, and the subtraction sorts them last.
 bool managers_list(Engine *engine, Game *game, RefList *list) {
   list->count = 0;
   for (size_t place = 0; place < game->roster.entries.count; place++) {
@@ -331,4 +408,18 @@ bool managers_list(Engine *engine, Game *game, RefList *list) {
   }
   if (list->count) qsort(list->items, list->count, sizeof(Ref), compare_turns);
   return true;
+}
+
+bool managers_notify_loaded(Engine *engine, Game *game) {
+  RefList list = {0};
+  bool is_listed = managers_list(engine, game, &list);
+  for (size_t i = 0; is_listed && i < list.count; i++) {
+    Manager *manager = (Manager *)valid_object(list.items[i]);
+    if (!manager || !object_is_live(&manager->object) || manager->object.cls->is_world_scoped)
+      continue;
+    manager->owes_on_loaded = !manager->ran_init;
+    if (manager->ran_init) call_hook(engine, &manager->object, ON_LOADED, NULL);
+  }
+  ARRAY_FREE(engine->memory, &list);
+  return is_listed;
 }

@@ -1,4 +1,4 @@
-// Class names as shared records, and the words for the core's enums.
+// Class names as shared records, the words for the core's enums, and which names are taken.
 #include "core/class.h"
 
 #include <string.h>
@@ -68,7 +68,31 @@ const char *callback_name(Callback callback) {
   return NAMES[callback];
 }
 
+Callback hook_named(const char *name) {
+  Callback hook = ON_CREATE;
+  while (hook < HOOK_COUNT && strcmp(name, callback_name(hook)) != 0) hook++;
+  return hook;
+}
+
 const char *end_reason_name(EndReason reason) {
   static const char *const NAMES[] = {"", "destroyed", "level_transition", "quit"};
   return NAMES[reason];
+}
+
+// Classes are read under these names, so a node that had one would stand in for a declaration.
+static bool is_reserved(const char *name) {
+  static const char *const NAMES[] = {"abstract",        "class_name",  "config", "defaults",
+                                      "depends_on",      "extend",      "new",    "saved",
+                                      "scope",           "start_level", "super",  "tick_interval",
+                                      "tick_when_paused"};
+  for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+    if (!strcmp(name, NAMES[i])) return true;
+  }
+  return hook_named(name) != HOOK_COUNT || !strncmp(name, "__", 2);
+}
+
+bool library_may_have(Engine *engine, const char *library, const char *name, const char *holder) {
+  if (!is_reserved(name) && (!holder || !strcmp(holder, library))) return true;
+  return engine_fail(engine, "the library %s cannot have '%s': %s%s has that name", library, name,
+                     holder ? "the library " : "the host (worldhost)", holder ? holder : "");
 }

@@ -15,7 +15,7 @@ Extra *object_extra(Engine *engine, Object *object) {
   *extra = (Extra){.serial = object->serial};
   list_init(&extra->children);
   list_init(&extra->work);
-  list_init(&extra->bindings);
+  list_init(&extra->listeners);
   list_init(&extra->tags);
   return object->extra = extra;
 }
@@ -167,8 +167,9 @@ bool object_fail(Engine *engine, const Object *object, const char *format, ...) 
   return false;
 }
 
-// SplitMix64, seeded from the game's seed and the object's name.
-bool object_random(Engine *engine, Object *object, uint64_t seed, uint64_t *bits) {
+// SplitMix64, seeded from the game's seed and the object's name. A draw past `most` is thrown
+// away, since folding it into the range would favour some numbers.
+bool object_random(Engine *engine, Object *object, uint64_t seed, uint64_t most, uint64_t *drawn) {
   Extra *extra = object_extra(engine, object);
   if (!extra) return false;
   if (!extra->has_random_state) {
@@ -179,6 +180,9 @@ bool object_random(Engine *engine, Object *object, uint64_t seed, uint64_t *bits
     extra->random_state = hash_mix(hash_mix(seed) ^ hash_bytes(name->bytes, name->length));
     extra->has_random_state = true;
   }
-  *bits = hash_mix(extra->random_state += UINT64_C(0x9e3779b97f4a7c15));
+  uint64_t mask = most ? UINT64_MAX >> __builtin_clzll(most) : 0;
+  do {
+    *drawn = hash_mix(extra->random_state += UINT64_C(0x9e3779b97f4a7c15)) & mask;
+  } while (*drawn > most);
   return true;
 }

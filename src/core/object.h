@@ -17,11 +17,9 @@ enum ObjectFlag {
   OBJECT_TICK_OFF = 1 << 3,
   OBJECT_TICK_WAITING = 1 << 4,
   OBJECT_TICK_STALLED = 1 << 5,
-  OBJECT_CREATED = 1 << 6, // on_create has returned
-  OBJECT_SEALED = 1 << 7,  // its children are ending, and it takes no more
-  OBJECT_TIED = 1 << 8,    // these three are the runner's own
-  OBJECT_LISTENS = 1 << 9,
-  OBJECT_SHADOWS = 1 << 10,
+  OBJECT_CREATED = 1 << 6,         // on_create has returned
+  OBJECT_SEALED = 1 << 7,          // its children are ending, and it takes no more
+  OBJECT_FIRST_FREE_FLAG = 1 << 8, // a runner may give this bit and the next seven a meaning
 };
 
 typedef enum WorkKind { WORK_TIMER, WORK_TASK, WORK_WAIT } WorkKind;
@@ -37,7 +35,7 @@ typedef struct Work {
 typedef struct Extra {
   uint64_t serial;
   Link children; // a world's actors are in its own list
-  Link work, bindings, tags;
+  Link work, listeners, tags;
   Ref destroyed_event;
   void *data;
   size_t pins;
@@ -62,7 +60,7 @@ struct Object {
   uint64_t began;      // a serial: when it began play or finished on_init, or 0
   uint32_t tick_index; // 1 + its place in the tick list, or 0
   uint32_t holds;
-  const void *address; // the runner's own
+  const void *address; // of its value, which the runner must forget even once it is collected
 };
 
 // Makes a record with no value yet, and runs nothing. `name` may be NULL. The caller gives it a
@@ -113,8 +111,8 @@ void object_add_path(const Object *object, Text *text);
 PRINTF_LIKE(3, 4)
 COLD bool object_fail(Engine *engine, const Object *object, const char *format, ...);
 
-// The next 64 bits of the object's own stream. False when memory is refused.
-bool object_random(Engine *engine, Object *object, uint64_t seed, uint64_t *bits);
+// Draws a number from 0 to `most` from the object's own stream, with no number favoured.
+bool object_random(Engine *engine, Object *object, uint64_t seed, uint64_t most, uint64_t *drawn);
 
 // The owner must have its extra. Work pins its owner.
 static inline void work_add(Engine *engine, Work *work, Object *owner, WorkKind kind) {

@@ -1,4 +1,6 @@
-// The roster's entries and the index that lookups use.
+// The roster's entries, and the index that makes a lookup one probe. Each entry is indexed under
+// its class and its name, and under every ancestor's. A key that two entries share says only that
+// there are several.
 #include "core/roster.h"
 
 #include <string.h>

@@ -39,9 +39,8 @@ typedef ARRAY_OF(size_t) IndexList;
 bool roster_replace(Engine *engine, Roster *roster, Replacement replacement);
 // Adding a class again does nothing. Another class of the same name is a fault.
 bool roster_add(Engine *engine, Roster *roster, Class *cls, Text *faults);
-// Keeps the named managers and what they need.
-bool roster_keep_only(Engine *engine, Roster *roster, const char *const *names, size_t count,
-                      Text *faults);
+// Keeps the named managers and what they need. The list ends with NULL.
+bool roster_keep_only(Engine *engine, Roster *roster, const char *const *names, Text *faults);
 // Adds missing dependencies and checks the new entries. `order`, if given, gets them in init order.
 bool roster_resolve(Engine *engine, Roster *roster, IndexList *order, Text *faults);
 // Whether each stand-in found something to replace.

@@ -17,6 +17,9 @@ typedef struct Arguments {
 } Arguments;
 
 typedef struct Runner {
+  // A runner may put fields of its own after those of these records. 0 means that it has none.
+  size_t class_size, game_size, task_size, listener_size;
+
   // Makes the object's value from its class's defaults and `fields`, and sets object->cell.
   bool (*attach)(Engine *engine, Object *object, Cell fields);
   // The object's record is about to be freed.
@@ -26,8 +29,10 @@ typedef struct Runner {
   void (*release)(Engine *engine, Cell cell);
   void (*forget_listener)(Engine *engine, Event *event, uint32_t slot);
 
-  // These three may be NULL. The first brings a manager class's scope and dependencies up to date.
+  // These may be NULL. The first brings a manager class's scope and dependencies up to date, and
+  // the second gives a game with no first level the one that its class names.
   bool (*prepare_class)(Engine *engine, Class *cls);
+  bool (*choose_first_level)(Engine *engine, Game *game);
   bool (*check_settings)(Engine *engine, Game *game);
   bool (*configure)(Engine *engine, Manager *manager);
   // May be NULL too. Appends "file:line: " for the code that has called into the core.
@@ -35,14 +40,14 @@ typedef struct Runner {
   // Whether the instance itself holds a hook that its class lacks.
   bool (*has_own_hook)(Engine *engine, Object *object, Callback hook);
 
-  // These three run the one call that the core has begun in `frame`, and pass errors to call_fail.
-  // A get_world override puts its answer in frame->answer.
-  void (*run_hook)(Engine *engine, Frame *frame, const Arguments *arguments);
-  void (*run_task)(Engine *engine, Frame *frame, const Arguments *arguments);
-  void (*close_task)(Engine *engine, Frame *frame, Task *task);
+  // These three run the one call that the core has begun in `call`, and pass errors to call_fail.
+  // A get_world override puts its answer in call->answer.
+  void (*run_hook)(Engine *engine, Call *call, const Arguments *arguments);
+  void (*run_task)(Engine *engine, Call *call, const Arguments *arguments);
+  void (*close_task)(Engine *engine, Call *call, Task *task);
 
   // These loop over ticks_next, timers_next or event_next, with call_end after each call.
-  void (*run_ticks)(Engine *engine, Frame *frame, TickCursor *cursor);
-  void (*run_timers)(Engine *engine, Frame *frame, Game *game);
-  void (*run_event)(Engine *engine, Frame *frame, EventCursor *cursor, const Arguments *arguments);
+  void (*run_ticks)(Engine *engine, Call *call, TickCursor *cursor);
+  void (*run_timers)(Engine *engine, Call *call, Game *game);
+  void (*run_event)(Engine *engine, Call *call, EventCursor *cursor, const Arguments *arguments);
 } Runner;

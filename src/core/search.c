@@ -1,3 +1,7 @@
+// The search follows the table in docs/finding-the-world.md. It walks up the outers in a loop, and
+// recurses only at a manager, which may ask two objects: its owner, and then the owner's outer. A
+// get_world override ends the walk with its own answer. An override is script code and may destroy
+// anything, so the objects on the way are held.
 #include "core/search.h"
 
 #include "core/game.h"
@@ -49,19 +53,19 @@ static bool answer(Search *search, const Object *object, const char *words, Worl
 
 static bool ask_override(Search *search, Object *object) {
   Engine *engine = search->engine;
-  for (const Frame *outer = engine->frame; outer; outer = outer->parent) {
+  for (const Call *outer = engine->call; outer; outer = outer->parent) {
     if (outer->callback != GET_WORLD || outer->object != object) continue;
     return object_fail(engine, object, "'s get_world override leads back to itself: a cycle");
   }
   explain(search, object, " overrides get_world, so the override is asked", NULL);
-  Frame frame;
-  if (!frame_push(engine, &frame, GET_WORLD)) return false;
-  call_begin(engine, &frame, object);
-  engine->runner->run_hook(engine, &frame, NULL);
-  bool answered = !frame.failed;
-  Ref world = ref_to(frame.answer);
-  call_end(engine, &frame);
-  frame_pop(engine, &frame);
+  Call call;
+  if (!call_push(engine, &call, GET_WORLD)) return false;
+  call_begin(engine, &call, object);
+  engine->runner->run_hook(engine, &call, NULL);
+  bool answered = !call.failed;
+  Ref world = ref_to(call.answer);
+  call_end(engine, &call);
+  call_pop(engine, &call);
   search->found = answered ? (World *)valid_object(world) : NULL;
   search->is_over = search->found != NULL;
   return answered;
@@ -129,7 +133,7 @@ static bool follows_outer(const Object *object) {
 
 static bool ask(Search *search, Object *object, bool with_override) {
   for (;; object = object->outer, with_override = true) {
-    const Frame *holder = object_is_valid(object) ? NULL : frame_holding(search->engine, object);
+    const Call *holder = object_is_valid(object) ? NULL : call_holding(search->engine, object);
     if (!object_is_valid(object) && !holder) return answer(search, object, " is destroyed", NULL);
     if (with_override && class_has_hook(object->cls, GET_WORLD)) {
       if (search->overrides == OVERRIDES_ASKED) return ask_override(search, object);

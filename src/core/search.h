@@ -1,7 +1,7 @@
 // How an object finds its world.
 #pragma once
 
-#include "core/manager.h"
+#include "core/managers.h"
 #include "core/world.h"
 
 // The searches give false for an error in an override, a cycle or a chain past the limit. Finding

@@ -4,27 +4,27 @@
 #include "core/ticks.h"
 #include "core/timers.h"
 
-static Task *task_new(Engine *engine, Frame *frame) {
-  if (!object_extra(engine, frame->object)) return NULL;
+static Task *task_new(Engine *engine, Call *call) {
+  if (!object_extra(engine, call->object)) return NULL;
   Task *task = pool_take(&engine->tasks, engine->memory);
   if (!task) {
     engine_fail_memory(engine);
     return NULL;
   }
-  *task = (Task){.serial = engine_serial(engine), .callback = frame->callback};
+  *task = (Task){.serial = engine_serial(engine), .callback = call->callback};
   task->alarm.kind = ALARM_TASK;
-  task->is_cancelled = !object_is_live(frame->object);
+  task->is_cancelled = !object_is_live(call->object);
   list_init(&task->work.link);
-  if (!task->is_cancelled) work_add(engine, &task->work, frame->object, WORK_TASK);
-  frame->attention = true;
-  return frame->task = task;
+  if (!task->is_cancelled) work_add(engine, &task->work, call->object, WORK_TASK);
+  call->attention = true;
+  return call->task = task;
 }
 
 // A tick or a looping timer is skipped for as long as its last call waits.
-static void block_origin(Engine *engine, Frame *frame, Task *task) {
-  if (frame->callback == ON_TICK) ticks_set_flag(engine, frame->object, OBJECT_TICK_WAITING, true);
-  if (frame->callback != CALL_TIMER) return;
-  task->timer = (Ref){frame->timer, frame->timer_serial};
+static void block_origin(Engine *engine, Call *call, Task *task) {
+  if (call->callback == ON_TICK) ticks_set_flag(engine, call->object, OBJECT_TICK_WAITING, true);
+  if (call->callback != CALL_TIMER) return;
+  task->timer = (Ref){call->timer, call->timer_serial};
   Timer *timer = ref_get(task->timer);
   if (timer) timer->waiting_firing = ref_to(task);
 }
@@ -33,7 +33,7 @@ HOT_INLINE void end_wait(Engine *engine, Task *task) {
   task->is_waiting = false;
   if (task->clock) clock_disarm(task->clock, task->real_time, &task->alarm);
   task->clock = NULL;
-  if (UNLIKELY(task->binding)) binding_end(engine, task->binding);
+  if (UNLIKELY(task->listener)) listener_end(engine, task->listener);
   work_remove(engine, &task->wait);
 }
 
@@ -44,14 +44,14 @@ static void leave_owner(Engine *engine, Task *task) {
 }
 
 bool task_start(Engine *engine, Object *owner, const Arguments *arguments, Ref *started) {
-  Frame frame;
-  if (!frame_push(engine, &frame, CALL_TASK)) return false;
-  call_begin(engine, &frame, owner);
-  Task *task = task_new(engine, &frame);
+  Call call;
+  if (!call_push(engine, &call, CALL_TASK)) return false;
+  call_begin(engine, &call, owner);
+  Task *task = task_new(engine, &call);
   *started = ref_to(task);
-  if (task) engine->runner->run_task(engine, &frame, arguments);
-  call_end(engine, &frame);
-  frame_pop(engine, &frame);
+  if (task) engine->runner->run_task(engine, &call, arguments);
+  call_end(engine, &call);
+  call_pop(engine, &call);
   return task;
 }
 
@@ -67,15 +67,15 @@ HOT_INLINE bool register_wait(Engine *engine, Task *task, const Wait *wait) {
   return clock_arm(engine, wait->clock, wait->real_time, &task->alarm, wait->units);
 }
 
-bool task_wait(Engine *engine, Frame *frame, const Wait *wait) {
-  Task *task = frame->task;
+bool task_wait(Engine *engine, Call *call, const Wait *wait) {
+  Task *task = call->task;
   if (UNLIKELY(!task)) {
-    task = task_new(engine, frame);
+    task = task_new(engine, call);
     if (!task) return false;
-    block_origin(engine, frame, task);
+    block_origin(engine, call, task);
   }
   bool has_time = !wait->clock || game_is_live(CONTAINER_OF(wait->clock, Game, clock));
-  if (UNLIKELY(task->is_cancelled || !has_time || !object_is_live(frame->object) ||
+  if (UNLIKELY(task->is_cancelled || !has_time || !object_is_live(call->object) ||
                !object_is_live(wait->waiter))) {
     task->is_cancelled = true;
   } else if (!register_wait(engine, task, wait)) {
@@ -86,12 +86,12 @@ bool task_wait(Engine *engine, Frame *frame, const Wait *wait) {
   return true;
 }
 
-void task_wake(Engine *engine, Frame *frame, Task *task) {
+void task_wake(Engine *engine, Call *call, Task *task) {
   end_wait(engine, task);
-  frame->task = task;
-  frame->callback = task->callback;
-  frame->attention = true;
-  call_begin(engine, frame, task->work.owner);
+  call->task = task;
+  call->callback = task->callback;
+  call->attention = true;
+  call_begin(engine, call, task->work.owner);
 }
 
 // From here on the task's own link serves the queue of cancelled tasks.
@@ -113,11 +113,11 @@ void task_disown(Engine *engine, Task *task) {
   if (task->work.owner) leave_owner(engine, task);
 }
 
-void task_leave_frame(Engine *engine, Frame *frame) {
-  Task *task = frame->task;
-  frame->task = NULL;
-  if (LIKELY(task->is_waiting && !frame->failed)) {
-    if (UNLIKELY(task->is_cancelled)) queue_for_closing(engine, task, frame->object);
+void task_leave_call(Engine *engine, Call *call) {
+  Task *task = call->task;
+  call->task = NULL;
+  if (LIKELY(task->is_waiting && !call->failed)) {
+    if (UNLIKELY(task->is_cancelled)) queue_for_closing(engine, task, call->object);
     return;
   }
   end_wait(engine, task);
@@ -126,19 +126,19 @@ void task_leave_frame(Engine *engine, Frame *frame) {
 }
 
 static void close_first(Engine *engine) {
-  Frame frame;
-  if (!frame_push(engine, &frame, CALL_CLOSE)) return;
+  Call call;
+  if (!call_push(engine, &call, CALL_CLOSE)) return;
   Task *task = CONTAINER_OF(engine->cancelled_tasks.next, Task, work.link);
   list_remove(&task->work.link);
   Object *owner = ref_get(task->closing_for);
   if (owner) {
     object_hold(owner);
-    call_begin(engine, &frame, owner);
+    call_begin(engine, &call, owner);
   }
-  engine->runner->close_task(engine, &frame, task);
+  engine->runner->close_task(engine, &call, task);
   pool_give(&engine->tasks, task);
-  if (owner) call_end(engine, &frame);
-  frame_pop(engine, &frame);
+  if (owner) call_end(engine, &call);
+  call_pop(engine, &call);
   if (owner) object_release(engine, owner);
 }
 
@@ -148,9 +148,9 @@ void tasks_close_cancelled(Engine *engine) {
   if (engine->closing_tasks) return;
   engine->closing_tasks = true;
   while (!list_is_empty(&engine->cancelled_tasks)) {
-    Frame *frame = engine->frame;
-    if (frame && (frame->depth == MAX_NESTING || engine->abandoning)) {
-      for (; frame; frame = frame->parent) frame->attention = true;
+    Call *call = engine->call;
+    if (call && (call->depth == MAX_NESTING || engine->abandoning)) {
+      for (; call; call = call->parent) call->attention = true;
       break;
     }
     close_first(engine);

@@ -6,17 +6,15 @@
 
 struct Task {
   uint64_t serial;
-  void *thread; // the runner's own, with `cell`, while the task is not running
-  Cell cell;
   Callback callback;
   bool is_waiting, is_cancelled, real_time;
   Alarm alarm;
-  Clock *clock;     // while the alarm is set
-  Binding *binding; // while it waits for an event
-  Work work;        // of the callback's object
-  Work wait;        // of the object that waits, if that is another
-  Ref timer;        // the looping timer that it is a firing of
-  Ref closing_for;  // its owner, once it is cancelled
+  Clock *clock;       // while the alarm is set
+  Listener *listener; // while it waits for an event
+  Work work;          // of the callback's object
+  Work wait;          // of the object that waits, if that is another
+  Ref timer;          // the looping timer that it is a firing of
+  Ref closing_for;    // its owner, once it is cancelled
 };
 
 typedef struct Wait {
@@ -31,16 +29,16 @@ typedef struct Wait {
 bool task_start(Engine *engine, Object *owner, const Arguments *arguments, Ref *started);
 // Registers a wait of the running call, which the runner then suspends. If either object is ending,
 // call_end cancels it.
-bool task_wait(Engine *engine, Frame *frame, const Wait *wait);
+bool task_wait(Engine *engine, Call *call, const Wait *wait);
 // Ends the wait and begins the call that resumes it.
-void task_wake(Engine *engine, Frame *frame, Task *task);
+void task_wake(Engine *engine, Call *call, Task *task);
 // A running task goes on to its next wait. A waiting one is queued for tasks_close_cancelled.
 void task_cancel(Engine *engine, Task *task);
 // Cancels it and takes it off its owner's list, also while it runs.
 void task_disown(Engine *engine, Task *task);
 void tasks_close_cancelled(Engine *engine);
 // For call_end.
-void task_leave_frame(Engine *engine, Frame *frame);
+void task_leave_call(Engine *engine, Call *call);
 
 static inline bool task_is_running(Ref ref) {
   const Task *task = ref_get(ref);

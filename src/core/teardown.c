@@ -11,19 +11,19 @@ static void end_object(Engine *engine, Object *object, EndReason reason);
 
 static Object *object_at(Link *sibling) { return CONTAINER_OF(sibling, Object, sibling); }
 
-static void end_bindings(Engine *engine, Extra *extra) {
-  LIST_EACH (link, &extra->bindings) binding_end(engine, CONTAINER_OF(link, Binding, link));
+static void end_listeners(Engine *engine, Extra *extra) {
+  LIST_EACH (link, &extra->listeners) listener_end(engine, CONTAINER_OF(link, Listener, link));
   LIST_EACH (link, &extra->work) {
     Work *work = CONTAINER_OF(link, Work, link);
-    Binding *binding = work->kind == WORK_WAIT ? CONTAINER_OF(work, Task, wait)->binding : NULL;
-    if (binding) binding_end(engine, binding);
+    Listener *listener = work->kind == WORK_WAIT ? CONTAINER_OF(work, Task, wait)->listener : NULL;
+    if (listener) listener_end(engine, listener);
   }
 }
 
 HOT_INLINE void leave_play(Engine *engine, Object *object) {
   object->state = OBJECT_ENDING;
   if (object->tick_index) ticks_update(engine, object);
-  if (object->extra) end_bindings(engine, object->extra);
+  if (object->extra) end_listeners(engine, object->extra);
 }
 
 HOT_INLINE void run_ending_hook(Engine *engine, Object *object, EndReason reason) {
@@ -102,9 +102,9 @@ static void empty(Engine *engine, Object *object, EndReason reason) {
 
 // The outermost callback of the object lets it keep its nodes.
 static void keep_for_callback(Engine *engine, Object *object) {
-  Frame *outermost = NULL;
-  for (Frame *frame = engine->frame; frame; frame = frame->parent) {
-    if (frame->object == object) outermost = frame;
+  Call *outermost = NULL;
+  for (Call *call = engine->call; call; call = call->parent) {
+    if (call->object == object) outermost = call;
   }
   if (!outermost) return;
   outermost->last_world = search_without_overrides(engine, object);
@@ -129,7 +129,7 @@ static void leave_lists(Engine *engine, Object *object) {
 // The caller holds the object.
 HOT_INLINE void bury(Engine *engine, Object *object) {
   if (object->state == OBJECT_DEAD) return;
-  if (engine->frame) keep_for_callback(engine, object);
+  if (engine->call) keep_for_callback(engine, object);
   if (object->kind != KIND_ACTOR) leave_lists(engine, object);
   object->state = OBJECT_DEAD;
   list_remove(&object->sibling);
@@ -229,7 +229,7 @@ void object_discard(Engine *engine, Object *object) {
   engine->failure = failure;
 }
 
-// What pins an object would have kept its value, so only bindings and children can be left.
+// What pins an object would have kept its value, so only listeners and children can be left.
 bool object_lose(Engine *engine, Object *object) {
   if (object->state == OBJECT_DEAD) return true;
   if (object->holds || engine->teardowns) return false;

@@ -1,3 +1,6 @@
+// A game's ticks are one array, in order of rank. A frame walks it by index while callbacks change
+// it, so nothing moves during a frame: a removal leaves a gap, and an addition goes at the end.
+// Between frames, ticks_tidy closes the gaps and merges the end into its place.
 #include "core/ticks.h"
 
 #include "core/game.h"

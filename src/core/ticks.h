@@ -39,12 +39,12 @@ void ticks_clear(Engine *engine, TickList *list);
 bool tick_is_due(const TickCursor *cursor, const Tick *tick, double *delta);
 
 // Begins the next call. The tick is good until the runner makes it.
-HOT_INLINE const Tick *ticks_next(Engine *engine, Frame *frame, TickCursor *cursor, double *delta) {
+HOT_INLINE const Tick *ticks_next(Engine *engine, Call *call, TickCursor *cursor, double *delta) {
   while (cursor->next < cursor->end) {
     const Tick *tick = &cursor->list->ticks.items[cursor->next++];
     *delta = cursor->delta;
     if (LIKELY(tick->is_plain && !cursor->paused) || tick_is_due(cursor, tick, delta)) {
-      call_begin(engine, frame, tick->object);
+      call_begin(engine, call, tick->object);
       return tick;
     }
   }

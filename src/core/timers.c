@@ -1,3 +1,6 @@
+// A Timer record exists only while the timer is counting. Pausing or clearing one frees the record,
+// and the script's handle keeps what is needed to make another. So a stopped timer costs the core
+// nothing, and does not keep its owner alive.
 #include "core/timers.h"
 
 static bool arm(Engine *engine, TimerHandle *handle, int64_t delay, Cell callable) {
@@ -98,10 +101,10 @@ void timer_pause(Engine *engine, TimerHandle *handle) {
 static bool rearm(Engine *engine, TimerHandle *handle, int64_t delay, Cell callable) {
   Ref old = handle->timer;
   if (!arm(engine, handle, delay, callable)) return false;
-  for (Frame *frame = engine->frame; frame && old.record; frame = frame->parent) {
-    if (frame->timer != old.record || frame->timer_serial != old.serial) continue;
-    frame->timer = handle->timer.record;
-    frame->timer_serial = handle->timer.serial;
+  for (Call *call = engine->call; call && old.record; call = call->parent) {
+    if (call->timer != old.record || call->timer_serial != old.serial) continue;
+    call->timer = handle->timer.record;
+    call->timer_serial = handle->timer.serial;
   }
   Task *waiting = ref_get(handle->waiting_firing);
   if (waiting) waiting->timer = handle->timer;
@@ -119,13 +122,13 @@ bool timer_restart(Engine *engine, TimerHandle *handle, Cell callable) {
   return rearm(engine, handle, handle->first_delay, callable);
 }
 
-bool timer_fire_slowly(Engine *engine, Frame *frame, Timer *timer, Firing *firing) {
+bool timer_fire_slowly(Engine *engine, Call *call, Timer *timer, Firing *firing) {
   if (timer->period) {
     timer_rearm(&timer->game->clock, timer);
     if (task_is_running(timer->waiting_firing)) return false;
     timer->waiting_firing = (Ref){0};
   }
-  timer_begin_firing(engine, frame, timer, firing);
+  timer_begin_firing(engine, call, timer, firing);
   if (timer->period) return true;
   // The owner may lose its last pin here, but nothing is collected before the runner has it.
   firing->is_last = true;

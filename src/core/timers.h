@@ -44,14 +44,14 @@ void timers_end_all(Engine *engine, Game *game);
 // What a frame could not run, for lack of memory or of room to nest, stays due for the next.
 void timers_put_back_due(Clock *clock);
 
-// A task to resume, or else a callable to call with the frame's object.
+// A task to resume, or else a callable to call with the call's object.
 typedef struct Firing {
   Task *task;
   Cell callable;
   bool is_last; // the runner releases the callable
 } Firing;
 
-bool timer_fire_slowly(Engine *engine, Frame *frame, Timer *timer, Firing *firing);
+bool timer_fire_slowly(Engine *engine, Call *call, Timer *timer, Firing *firing);
 
 HOT_INLINE void timer_rearm(Clock *clock, Timer *timer) {
   Timeline *timeline = clock_timeline(clock, timer->real_time);
@@ -63,29 +63,29 @@ HOT_INLINE void timer_rearm(Clock *clock, Timer *timer) {
   }
 }
 
-HOT_INLINE void timer_begin_firing(Engine *engine, Frame *frame, Timer *timer, Firing *firing) {
-  frame->callback = CALL_TIMER;
-  frame->timer = timer;
-  frame->timer_serial = timer->serial;
+HOT_INLINE void timer_begin_firing(Engine *engine, Call *call, Timer *timer, Firing *firing) {
+  call->callback = CALL_TIMER;
+  call->timer = timer;
+  call->timer_serial = timer->serial;
   *firing = (Firing){.callable = timer->callable};
-  call_begin(engine, frame, timer->work.owner);
+  call_begin(engine, call, timer->work.owner);
 }
 
 // Begins the next call.
-HOT_INLINE bool timers_next(Engine *engine, Frame *frame, Game *game, Firing *firing) {
+HOT_INLINE bool timers_next(Engine *engine, Call *call, Game *game, Firing *firing) {
   for (Due due; due_next(&game->clock.due, &due);) {
     if (due.alarm->kind == ALARM_TASK) {
       *firing = (Firing){.task = CONTAINER_OF(due.alarm, Task, alarm)};
-      task_wake(engine, frame, firing->task);
+      task_wake(engine, call, firing->task);
       return true;
     }
     Timer *timer = CONTAINER_OF(due.alarm, Timer, alarm);
     if (LIKELY(timer->period && !timer->waiting_firing.record)) {
       timer_rearm(&game->clock, timer);
-      timer_begin_firing(engine, frame, timer, firing);
+      timer_begin_firing(engine, call, timer, firing);
       return true;
     }
-    if (timer_fire_slowly(engine, frame, timer, firing)) return true;
+    if (timer_fire_slowly(engine, call, timer, firing)) return true;
   }
   return false;
 }

@@ -1,48 +1,13 @@
-// A game's levels, and the move from one world to the next.
+// The move from one world to the next.
 #include "core/game.h"
 
 #include "core/search.h"
 #include "core/teardown.h"
 
-#include <string.h>
-
-static Class *level_named(const Game *game, const char *name) {
-  for (size_t i = 0; i < game->levels.count; i++) {
-    if (!strcmp(game->levels.items[i]->name->text, name)) return game->levels.items[i];
-  }
-  return NULL;
-}
-
-bool game_add_level(Engine *engine, Game *game, Class *level) {
-  const Class *twin = level_named(game, level->name->text);
-  if (twin == level) return true;
-  if (twin) {
-    return engine_fail(engine, "%s:%d: two levels are named %s: this one and the one in %s:%d",
-                       level->file ? level->file : "C", level->line, level->name->text,
-                       twin->file ? twin->file : "C", twin->line);
-  }
-  if (!ARRAY_PUSH(engine->memory, &game->levels, level)) return engine_fail_memory(engine);
-  class_pin(engine, level);
-  return true;
-}
-
 void game_set_first_level(Engine *engine, Game *game, Class *level) {
   class_pin(engine, level);
   class_unpin(engine, game->first_level);
   game->first_level = level;
-}
-
-Class *game_find_level(Engine *engine, Game *game, const char *name) {
-  Class *level = level_named(game, name);
-  if (level) return level;
-  Text names = {.memory = engine->memory};
-  for (size_t i = 0; i < game->levels.count; i++) {
-    text_format(&names, "%s%s", i ? ", " : "", game->levels.items[i]->name->text);
-  }
-  engine_fail(engine, "there is no level %s (the game's levels are: %s)", name,
-              game->levels.count ? text_string(&names) : "none");
-  text_free(&names);
-  return NULL;
 }
 
 static void release_travel(Engine *engine, Travel travel) {

@@ -14,8 +14,8 @@ typedef struct Context Context;
 typedef struct Timer Timer;
 typedef struct Task Task;
 typedef struct Event Event;
-typedef struct Binding Binding;
-typedef struct Frame Frame;
+typedef struct Listener Listener;
+typedef struct Call Call;
 
 // The core's handle to a value that the runner holds. 0 is none.
 typedef uint32_t Cell;
@@ -30,7 +30,7 @@ typedef enum Kind {
   KIND_COUNT
 } Kind;
 
-// What a frame is running: one of the hooks, or another kind of callback.
+// What a call is running: one of the hooks, or another kind of callback.
 typedef enum Callback {
   ON_CREATE,
   ON_INIT,
@@ -49,7 +49,7 @@ typedef enum Callback {
   CALL_TASK,
   CALL_CLOSE,  // the <close> variables of a cancelled wait
   CALL_TRAVEL, // only in the report of a travel that failed
-  CALL_FILE,   // a file's top level; its frame has no object
+  CALL_FILE,   // a file's top level; its call has no object
 } Callback;
 
 typedef enum EndReason { END_NONE, END_DESTROYED, END_LEVEL_TRANSITION, END_QUIT } EndReason;

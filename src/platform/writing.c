@@ -26,16 +26,15 @@ static int make_one(const char *path) {
   return error;
 }
 
-int folder_make(Memory *memory, const char *path) {
-  char *partial = memory_copy_string(memory, path);
-  if (!partial) return ENOMEM;
+int folder_make(const char *path) {
+  char partial[PATH_MAX];
+  if (snprintf(partial, sizeof partial, "%s", path) >= (int)sizeof partial) return ENAMETOOLONG;
   int error = 0;
   for (char *slash = partial; !error && *slash && (slash = strchr(slash + 1, '/'));) {
     *slash = '\0';
     error = make_one(partial);
     *slash = '/';
   }
-  memory_free_string(memory, partial);
   return error ? error : make_one(path);
 }
 

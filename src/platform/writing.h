@@ -2,7 +2,7 @@
 // value.
 #pragma once
 
-#include "base/text.h"
+#include <stddef.h>
 
 // A folder that no other process writes to meanwhile. The lock ends with the process.
 typedef struct LockedFolder {
@@ -10,7 +10,7 @@ typedef struct LockedFolder {
 } LockedFolder;
 
 // Makes the folder and any missing ones above it.
-int folder_make(Memory *memory, const char *path);
+int folder_make(const char *path);
 // Waits for the lock.
 int folder_lock(const char *path, LockedFolder *folder);
 void folder_unlock(LockedFolder folder);

@@ -1,19 +1,10 @@
-// inih tells settings from other lines. It is fed one trimmed line at a time, cut to fit its
-// buffer, and names and values are taken from the whole line, since it would cut them silently.
+// Each line is read on its own: it is a comment, a [section] or `key = value`. The rules are those
+// of docs/settings-and-saves.md, which forgive what editors and web pages add to a file.
 #include "store/ini_file.h"
 
 #include "base/utf8.h"
 
-#include <ini.h>
 #include <string.h>
-
-typedef struct Reader {
-  Memory *memory;
-  IniLines *lines;
-  Span rest, line;
-  int number;
-  bool awaits_setting, is_refused;
-} Reader;
 
 static bool is_blank(char character) { return character && strchr(" \t\f\v", character); }
 
@@ -44,13 +35,8 @@ static size_t length_before(Span span, const char *characters) {
 
 static bool is_comment(Span span) { return !span.length || !length_before(span, ";#"); }
 
-static void add_line(Reader *reader, IniLine line) {
-  line.number = reader->number;
-  reader->is_refused |= !ARRAY_PUSH(reader->memory, reader->lines, line);
-}
-
-static void add_fault(Reader *reader, const char *message) {
-  add_line(reader, (IniLine){.kind = INI_FAULT, .name = {message, strlen(message)}});
+static IniLine fault(const char *message) {
+  return (IniLine){INI_FAULT, .name = {message, strlen(message)}};
 }
 
 // A "#" starts a comment only before a space, so that "#ff8800" and "Room #1" are values.
@@ -73,73 +59,56 @@ static bool unquote(Span *value) {
   return false;
 }
 
-static int take_setting(void *user, const char *section, const char *key, const char *value) {
-  (void)section, (void)key, (void)value;
-  Reader *reader = user;
-  size_t sign = length_before(reader->line, "=:");
-  if (sign == reader->line.length) return 1; // inih took it for the rest of the value above
-  reader->awaits_setting = false;
-  Span rest = after(reader->line, sign + 1);
-  IniLine line = {INI_SETTING, .name = trimmed((Span){reader->line.bytes, sign}), trimmed(rest)};
+static IniLine read_setting(Span text) {
+  size_t sign = length_before(text, "=:");
+  Span name = trimmed((Span){text.bytes, sign});
+  if (sign == text.length || before_comment(name).length != name.length) {
+    return fault("expected [Section] or key = value");
+  }
+  Span rest = after(text, sign + 1);
+  IniLine line = {INI_SETTING, .name = name, trimmed(rest)};
   bool is_quoted = line.value.length && !length_before(line.value, "\"'");
   if (!is_quoted) line.value = before_comment(rest);
-  if (is_quoted && !unquote(&line.value)) {
-    add_fault(reader, "the value starts with a quote but does not end with one");
-  } else {
-    add_line(reader, line);
-  }
-  return 1;
+  return !is_quoted || unquote(&line.value)
+             ? line
+             : fault("the value starts with a quote but does not end with one");
 }
 
-static void take_section(Reader *reader) {
-  size_t end = length_before(reader->line, "]");
-  if (end == reader->line.length || !is_comment(trimmed(after(reader->line, end + 1)))) {
-    add_fault(reader, "a section's line must be just [Name]");
-    return;
+static IniLine read_line(Span text) {
+  if (memchr(text.bytes, '\0', text.length) || !utf8_is_valid(text.bytes, text.length)) {
+    return fault("the line is not UTF-8 text; save the file as UTF-8");
   }
-  add_line(reader,
-           (IniLine){INI_SECTION, .name = trimmed((Span){reader->line.bytes + 1, end - 1})});
+  if (*text.bytes != '[') return read_setting(text);
+  size_t end = length_before(text, "]");
+  if (end == text.length || !is_comment(trimmed(after(text, end + 1)))) {
+    return fault("a section's line must be just [Name]");
+  }
+  return (IniLine){INI_SECTION, .name = trimmed((Span){text.bytes + 1, end - 1})};
 }
 
-static void next_line(Reader *reader) {
+static Span take_line(IniReader *reader) {
   size_t length = length_before(reader->rest, "\r\n");
-  reader->line = trimmed((Span){reader->rest.bytes, length});
+  Span line = trimmed((Span){reader->rest.bytes, length});
   Span ending = after(reader->rest, length);
   bool is_crlf = ending.length >= 2 && !memcmp(ending.bytes, "\r\n", 2);
   reader->rest = after(ending, ending.length ? 1 + (size_t)is_crlf : 0);
   reader->number++;
+  return line;
 }
 
-static char *feed_line(char *buffer, int size, void *user) {
-  Reader *reader = user;
-  if (reader->awaits_setting) add_fault(reader, "expected [Section] or key = value");
-  reader->awaits_setting = false;
-  if (!reader->rest.length) return NULL;
-  next_line(reader);
-  Span line = reader->line;
-  *buffer = '\0';
-  if (is_comment(line)) return buffer;
-  if (memchr(line.bytes, '\0', line.length) || !utf8_is_valid(line.bytes, line.length)) {
-    add_fault(reader, "the line is not UTF-8 text; save the file as UTF-8");
-  } else if (*line.bytes == '[') {
-    take_section(reader);
-  } else {
-    size_t length = line.length < (size_t)size - 2 ? line.length : (size_t)size - 2;
-    memcpy(buffer, line.bytes, length);
-    buffer[length] = '\0';
-    reader->awaits_setting = true;
+bool ini_next(IniReader *reader, IniLine *line) {
+  Span file = reader->rest;
+  if (!reader->number && looks_like_utf16(file.bytes, file.length)) {
+    *reader = (IniReader){.number = 1};
+    *line = fault("the file is UTF-16; save it as UTF-8");
+    return true;
   }
-  return buffer;
-}
-
-bool ini_read_lines(Memory *memory, Span file, IniLines *lines) {
-  Reader reader = {.memory = memory, .lines = lines, .rest = file};
-  if (looks_like_utf16(file.bytes, file.length)) {
-    reader.number = 1;
-    add_fault(&reader, "the file is UTF-16; save it as UTF-8");
-    return !reader.is_refused;
+  if (!reader->number) reader->rest = after(file, utf8_bom_length(file.bytes, file.length));
+  while (reader->rest.length) {
+    Span text = take_line(reader);
+    if (is_comment(text)) continue;
+    *line = read_line(text);
+    return true;
   }
-  reader.rest = after(file, utf8_bom_length(file.bytes, file.length));
-  ini_parse_stream(feed_line, &reader, take_setting, &reader);
-  return !reader.is_refused;
+  return false;
 }

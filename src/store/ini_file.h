@@ -1,8 +1,8 @@
-// Settings files, read with inih as people really type them.
+// Settings files, read as people really type them.
 #pragma once
 
-#include "base/array.h"
-#include "base/text.h"
+#include <stdbool.h>
+#include <stddef.h>
 
 enum { MAX_INI_BYTES = 16 << 20 };
 
@@ -16,12 +16,15 @@ typedef enum IniLineKind { INI_SECTION, INI_SETTING, INI_FAULT } IniLineKind;
 
 typedef struct IniLine {
   IniLineKind kind;
-  int number;
   Span name;  // of the section or key; for a fault, its message
   Span value; // without its quotes or comment
 } IniLine;
 
-typedef ARRAY_OF(IniLine) IniLines;
+// Start one as `IniReader reader = {.rest = file}`.
+typedef struct IniReader {
+  Span rest;
+  int number; // of the latest line
+} IniReader;
 
-// Appends each line that is not blank or a comment. False when memory is refused.
-bool ini_read_lines(Memory *memory, Span file, IniLines *lines);
+// Gives the next line that is not blank or a comment. False at the end.
+bool ini_next(IniReader *reader, IniLine *line);

@@ -188,7 +188,7 @@ static void write_to_memory(Access *access, json_t *data, int merge_depth) {
 static void write_to_folder(Access *access, json_t *data, int merge_depth) {
   Slots *slots = access->slots;
   LockedFolder folder;
-  if (!note_error(access, folder_make(slots->memory, slots->folder)) ||
+  if (!note_error(access, folder_make(slots->folder)) ||
       !note_error(access, folder_lock(slots->folder, &folder))) {
     return;
   }
@@ -256,8 +256,10 @@ bool slots_list(Slots *slots, NameList *names, Text *error) {
     failure = name_list_add(slots->memory, names, slots->kept.items[i].name);
   }
   name_list_sort(names);
-  if (failure) text_format(error, "cannot list the saves: %s", strerror(failure));
-  return !failure;
+  if (!failure) return true;
+  name_list_free(slots->memory, names);
+  text_format(error, "cannot list the saves: %s", strerror(failure));
+  return false;
 }
 
 void slots_close(Slots *slots) {

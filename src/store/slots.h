@@ -1,7 +1,7 @@
 // Named saves, in a folder or in memory. A function that fails appends a whole message to `error`.
 #pragma once
 
-#include "platform/files.h"
+#include "base/files.h"
 #include "store/save_format.h"
 
 enum { MAX_SLOT_NAME = 200, REMEMBERED_SAVES = 8 };
@@ -31,6 +31,6 @@ bool slots_write(Slots *slots, const char *name, json_t *data, int merge_depth, 
 bool slots_has(Slots *slots, const char *name);
 // A slot that does not exist is no error.
 bool slots_delete(Slots *slots, const char *name, bool *existed, Text *error);
-// Appends the names in byte order.
+// Fills the empty list with the names in byte order.
 bool slots_list(Slots *slots, NameList *names, Text *error);
 void slots_close(Slots *slots);

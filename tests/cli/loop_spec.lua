@@ -52,13 +52,8 @@ describe("the loop", function()
 
   it("shows each line at once through a pipe", function()
     local folder = shell.scratch { ["a.lua"] = command.class("M", FOREVER) }
-    local process = shell.start(
-      ("%s %s/a.lua | { read -r line; echo \"$line\"; pkill -f '%s/a[.]lua$'; cat; }"):format(
-        shell.command,
-        folder,
-        folder
-      )
-    )
+    local writer = [[sh -c 'echo $$; exec "$@"' sh ]] .. shell.join { shell.command, folder .. "/a.lua" }
+    local process = shell.start(writer .. [[ | { read -r id; read -r line; echo "$line"; kill "$id"; cat; }]])
     command.holds(process:finish().stdout, "up", "down")
   end)
 end)

@@ -1,51 +1,49 @@
 #include "fake_runner.h"
 
 Engine *engine;
-void (*script)(Frame *frame);
+void (*script)(Call *call);
 
 static Engine storage;
 static Memory memory;
 static Text words, taken;
 
 // A cell, or a binding's key, is shown after the callback's name.
-static void run(Frame *frame, uint64_t label) {
+static void run(Call *call, uint64_t label) {
   if (words.length) text_add(&words, " ");
-  object_add_name(frame->object, &words);
+  object_add_name(call->object, &words);
   text_format(&words, ".%s",
-              frame->callback == CALL_EVENT ? "event" : callback_name(frame->callback));
+              call->callback == CALL_EVENT ? "event" : callback_name(call->callback));
   if (label) text_format(&words, "%d", (int)label);
-  if (script) script(frame);
+  if (script) script(call);
 }
 
-static void run_one(Engine *unused, Frame *frame, const Arguments *arguments) {
+static void run_one(Engine *unused, Call *call, const Arguments *arguments) {
   (void)unused, (void)arguments;
-  run(frame, 0);
+  run(call, 0);
 }
 
-static void close_task(Engine *unused, Frame *frame, Task *task) {
+static void close_task(Engine *unused, Call *call, Task *task) {
   (void)unused, (void)task;
-  run(frame, 0);
+  run(call, 0);
 }
 
-static void run_ticks(Engine *unused, Frame *frame, TickCursor *cursor) {
+static void run_ticks(Engine *unused, Call *call, TickCursor *cursor) {
   (void)unused;
-  for (double delta = 0; ticks_next(engine, frame, cursor, &delta); call_end(engine, frame))
-    run(frame, 0);
+  for (double delta = 0; ticks_next(engine, call, cursor, &delta); call_end(engine, call))
+    run(call, 0);
 }
 
-static void run_timers(Engine *unused, Frame *frame, Game *game) {
+static void run_timers(Engine *unused, Call *call, Game *game) {
   (void)unused;
-  for (Firing firing; timers_next(engine, frame, game, &firing); call_end(engine, frame)) {
-    run(frame, firing.callable);
+  for (Firing firing; timers_next(engine, call, game, &firing); call_end(engine, call)) {
+    run(call, firing.callable);
   }
 }
 
-static void run_event(Engine *unused, Frame *frame, EventCursor *cursor,
-                      const Arguments *arguments) {
+static void run_event(Engine *unused, Call *call, EventCursor *cursor, const Arguments *arguments) {
   (void)unused, (void)arguments;
-  for (Listener *listener = NULL; event_next(engine, frame, cursor, &listener);
-       call_end(engine, frame)) {
-    run(frame, listener ? listener->key : 0);
+  for (EventEntry *entry = NULL; event_next(engine, call, cursor, &entry); call_end(engine, call)) {
+    run(call, entry ? entry->key : 0);
   }
 }
 

@@ -10,7 +10,7 @@
 
 extern Engine *engine;
 // Runs inside every callback, if set.
-extern void (*script)(Frame *frame);
+extern void (*script)(Call *call);
 
 // A test case whose tests get a new engine, and fail if they leak.
 TCase *fake_test_case(Suite *suite, const char *name);

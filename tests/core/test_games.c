@@ -50,10 +50,10 @@ START_TEST(a_frame_ticks_and_then_fires_by_deadline) {
 }
 END_TEST
 
-static void wait_once(Frame *frame) {
+static void wait_once(Call *call) {
   script = NULL;
   ck_assert(
-      task_wait(engine, frame, &(Wait){frame->object, &game->clock, to_units(1), false, event}));
+      task_wait(engine, call, &(Wait){call->object, &game->clock, to_units(1), false, event}));
 }
 
 START_TEST(a_wait_ends_by_its_event_its_deadline_or_its_owner) {

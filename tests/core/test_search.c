@@ -23,7 +23,7 @@ static World *world_in_context(WorldType type) {
   return world;
 }
 
-static void answer(Frame *frame) { frame->answer = override_answer; }
+static void answer(Call *call) { call->answer = override_answer; }
 
 START_TEST(each_kind_finds_its_world_and_gives_it_to_a_manager) {
   fake_game(NULL);

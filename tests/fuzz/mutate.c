@@ -1,7 +1,7 @@
 // A quick, repeatable stand-in for libFuzzer: each seed file, with a few bytes changed at a time.
+#include "base/files.h"
 #include "base/hash_set.h"
 #include "harness.h"
-#include "platform/files.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "lua_cases.h"
 
-#include "bindings/host.h"
-#include "platform/files.h"
+#include "base/files.h"
+#include "bindings/module.h"
 
 #include <lualib.h>
 #include <stdlib.h>
@@ -31,7 +31,7 @@ static _Noreturn void give_up(const char *path, const char *cause) {
 // ---- The module "harness", for what Lua cannot see by itself ----
 
 static int core_bytes(lua_State *L) {
-  lua_pushinteger(L, (lua_Integer)host_open(L, NULL)->engine.memory->used);
+  lua_pushinteger(L, (lua_Integer)vm_open(L, NULL)->engine.memory->used);
   return 1;
 }
 

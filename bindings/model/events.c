@@ -1,0 +1,99 @@
+#include "bindings/model/events.h"
+
+#include "bindings/model/instances.h"
+
+const HandleType EVENT = {"an event", sizeof(EventHandle), META_EVENT, 1};
+
+bool is_event(lua_State *L, int index) { return to_handle(L, index, &EVENT); }
+
+void push_new_event(lua_State *L, Vm *vm) { push_handle(L, vm, &EVENT); }
+
+static Event *open_event(lua_State *L, Vm *vm, int index, EventHandle *handle) {
+  vm_expect_collections(L, vm);
+  lua_newtable(L);
+  if (ref_get(handle->event)) { // a finalizer came first
+    lua_pop(L, 1);
+    return handle->event.record;
+  }
+  lua_setiuservalue(L, index, 1);
+  Cell cell = cell_hold_weakly(L, vm, index);
+  Event *event = event_new(&vm->engine, cell);
+  if (!event) {
+    cell_release_weak(vm, cell);
+    raise_failure(L, vm);
+  }
+  handle->event = ref_to(event);
+  vm_watch(vm, WATCH_EVENT, cell, handle->event);
+  return event;
+}
+
+Event *check_event(lua_State *L, Vm *vm, int index) {
+  EventHandle *handle = check_handle(L, index, &EVENT);
+  Event *event = ref_get(handle->event);
+  return event ? event : open_event(L, vm, lua_absindex(L, index), handle);
+}
+
+// Pushes the event and its listeners on the shelf. False, and nothing pushed, once it is collected.
+static bool shelve_listeners(lua_State *shelf, const Event *event) {
+  if (lua_rawgeti(shelf, TABLE_WATCHED, event->cell) == LUA_TUSERDATA &&
+      lua_getiuservalue(shelf, -1, 1) == LUA_TTABLE) {
+    return true;
+  }
+  lua_settop(shelf, SHELF_END);
+  return false;
+}
+
+void event_forget_listener(Engine *engine, Event *event, uint32_t slot) {
+  lua_State *shelf = engine_vm(engine)->shelf;
+  if (!shelve_listeners(shelf, event)) return;
+  for (lua_Integer key = listener_object_key(slot); key <= listener_callable_key(slot); key++) {
+    lua_pushboolean(shelf, false);
+    lua_rawseti(shelf, -2, key);
+  }
+  lua_settop(shelf, SHELF_END);
+}
+
+// Functions are aligned, so an odd key is a name's.
+uint64_t listener_key(lua_State *L, int callable) {
+  if (lua_type(L, callable) != LUA_TSTRING) return (uintptr_t)lua_topointer(L, callable);
+  size_t length = 0;
+  const char *name = lua_tolstring(L, callable, &length);
+  return hash_bytes(name, length) | 1;
+}
+
+void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key) {
+  Event *event = check_event(L, vm, index);
+  Object *listener = check_object(L, vm, object, KIND_OBJECT);
+  if (!object_is_live(listener) || event_find(&vm->engine, event, listener, key)) return;
+  uint32_t slot = event_next_slot(event);
+  if (lua_getiuservalue(L, index, 1) != LUA_TTABLE) raise_error(L, "the event is damaged");
+  lua_pushvalue(L, object);
+  lua_rawseti(L, -2, listener_object_key(slot));
+  lua_pushvalue(L, callable);
+  lua_rawseti(L, -2, listener_callable_key(slot));
+  lua_pop(L, 1);
+  if (event_bind(&vm->engine, event, listener, key)) return;
+  event_forget_listener(&vm->engine, event, slot);
+  raise_failure(L, vm);
+}
+
+static void follow_listeners(lua_State *L, Vm *vm, Event *event) {
+  for (size_t i = 0; i < event->entries.count; i++) {
+    const EventEntry *entry = &event->entries.items[i];
+    if (!entry->object) continue;
+    lua_Integer key = listener_callable_key(entry->slot);
+    if (lua_rawgeti(L, -1, key) == LUA_TFUNCTION && follow_replacements(L, vm)) {
+      listener_set_key(&vm->engine, entry->listener, listener_key(L, -1));
+    }
+    lua_rawseti(L, -2, key);
+  }
+}
+
+void events_follow_reload(lua_State *L, Vm *vm) {
+  POOL_EACH (Event, event, &vm->engine.events) {
+    if (!event->count || !shelve_listeners(vm->shelf, event)) continue;
+    lua_xmove(vm->shelf, L, 2);
+    follow_listeners(L, vm, event);
+    lua_pop(L, 2);
+  }
+}

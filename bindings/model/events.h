@@ -1,0 +1,28 @@
+// Events as Lua values. An event's listeners are kept in its own user value, so the collector sees
+// the cycles that go through them. The core's side is made only once something listens.
+#pragma once
+
+#include "bindings/model/arguments.h"
+
+typedef struct EventHandle {
+  const HandleType *type;
+  Ref event;
+} EventHandle;
+
+extern const HandleType EVENT;
+
+// The user value lists each listener's object and then its callable.
+static inline lua_Integer listener_object_key(uint32_t slot) { return (lua_Integer)slot * 2 + 1; }
+static inline lua_Integer listener_callable_key(uint32_t slot) { return (lua_Integer)slot * 2 + 2; }
+
+bool is_event(lua_State *L, int index);
+void push_new_event(lua_State *L, Vm *vm);
+// The core's side of the event at that index, made on first use. Runs no finalizer but then.
+Event *check_event(lua_State *L, Vm *vm, int index);
+// What tells an object's callables apart.
+uint64_t listener_key(lua_State *L, int callable);
+// Binds the object and the callable at those indices to the event at `index`.
+void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key);
+void event_forget_listener(Engine *engine, Event *event, uint32_t slot);
+// Points listeners at the latest versions of their functions. Allocates nothing.
+void events_follow_reload(lua_State *L, Vm *vm);

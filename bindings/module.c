@@ -1,0 +1,79 @@
+#include "bindings/module.h"
+
+#include "bindings/nodes/nodes.h"
+#include "bindings/persist/settings.h"
+#include "bindings/persist/storage.h"
+#include "bindings/project/project.h"
+#include "bindings/project/reload.h"
+#include "bindings/run/runner.h"
+#include "bindings/run/threads.h"
+
+static const char REGISTRY_KEY = 0;
+
+static void (*const TOPICS[])(lua_State *, Vm *) = {
+    open_cells,     open_runner,   open_classes,  open_objects, open_managers,
+    open_games,     open_events,   open_waits,    open_worlds,  open_actors,
+    open_time,      open_timers,   open_output,   open_storage, open_saves,
+    open_libraries, open_settings, open_new_game, open_reload};
+
+static void pin(Engine *engine, Cell cell, bool pinned) {
+  cell_pin(engine_vm(engine), cell, pinned);
+}
+
+static void release(Engine *engine, Cell cell) { cell_release(engine_vm(engine), cell); }
+
+static void add_location(Engine *engine, Text *text) {
+  lua_Debug info;
+  if (find_running_script(engine_vm(engine)->caller, &info)) {
+    text_format(text, "%s:%d: ", info.short_src, info.currentline);
+  }
+}
+
+const Runner LUA_RUNNER = {.class_size = sizeof(ScriptClass),
+                           .game_size = sizeof(ScriptGame),
+                           .task_size = sizeof(ScriptTask),
+                           .attach = instance_attach,
+                           .detach = instance_detach,
+                           .pin = pin,
+                           .release = release,
+                           .forget_listener = event_forget_listener,
+                           .prepare_class = class_read_dependencies,
+                           .choose_first_level = game_choose_first_level,
+                           .check_settings = settings_check,
+                           .configure = settings_apply,
+                           .add_location = add_location,
+                           .has_own_hook = has_own_hook,
+                           .run_hook = run_hook,
+                           .run_task = run_task,
+                           .close_task = close_task,
+                           .run_ticks = run_ticks,
+                           .run_timers = run_timers,
+                           .run_event = run_event};
+
+Vm *vm_find(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &REGISTRY_KEY);
+  Vm *vm = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return vm;
+}
+
+Vm *vm_open(lua_State *L, Memory *memory) {
+  Vm *vm = vm_find(L);
+  if (vm) return vm;
+  luaL_checkversion(L);
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  vm = push_new_vm(L, memory, &LUA_RUNNER);
+  vm_push(L, vm, TABLE_MODULE);
+  for (size_t i = 0; i < COUNT_OF(TOPICS); i++) TOPICS[i](L, vm);
+  lua_pop(L, 1);
+  class_refresh(L, vm, vm->engine.builtin[KIND_OBJECT]);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &REGISTRY_KEY);
+  vm->is_open = true;
+  vm_expect_collections(L, vm);
+  return vm;
+}
+
+int luaopen_worldhost(lua_State *L) {
+  vm_push(L, vm_open(L, NULL), TABLE_MODULE);
+  return 1;
+}

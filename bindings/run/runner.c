@@ -1,0 +1,323 @@
+// Carries out the core's calls in Lua.
+//
+// Any callback may wait, so each must run in a coroutine, but a resume for each would cost twice
+// what the call does. So a batch (a frame's ticks, its timers, or one broadcast) is drained by one
+// C loop inside one coroutine, with a plain call for each callback. When a callback waits, the
+// whole coroutine is suspended and becomes that callback's task, and run_batch goes on with the
+// rest of the batch in another. An error ends the coroutine in the same way, and its stack gives
+// the traceback.
+#include "bindings/run/runner.h"
+#include "bindings/model/events.h"
+#include "bindings/model/instances.h"
+#include "bindings/run/threads.h"
+
+enum { CALL_SLOTS = 8 };
+
+// ---- Single calls ----
+
+HOT_INLINE bool take_for_call(Vm *vm, Call *call, Thread *thread, int count) {
+  if (thread_take(vm, thread)) {
+    if (LIKELY(count < CALL_SLOTS) || lua_checkstack(thread->state, count + CALL_SLOTS))
+      return true;
+    thread_give(vm, *thread);
+  }
+  call_fail(&vm->engine, call, OUT_OF_MEMORY, "");
+  return false;
+}
+
+// The runner's own values are the top `count` of the thread in `values`.
+HOT_INLINE int push_arguments(lua_State *L, Vm *vm, const Arguments *arguments) {
+  if (!arguments) return 0;
+  if (arguments->object) push_object(L, vm, arguments->object);
+  if (arguments->reason) vm_push(L, vm, FIRST_REASON_NAME + (int)arguments->reason);
+  for (int i = 0; i < arguments->count; i++) {
+    lua_pushvalue(arguments->values, i - arguments->count);
+    lua_xmove(arguments->values, L, 1);
+  }
+  return (arguments->object != NULL) + (arguments->reason != END_NONE) + arguments->count;
+}
+
+static bool is_class_only(Callback hook) { return hook == ON_CREATE || hook == GET_WORLD; }
+
+bool has_own_hook(Engine *engine, Object *object, Callback hook) {
+  lua_State *shelf = engine_vm(engine)->shelf;
+  bool is_collectable = object->flags & OBJECT_COLLECTABLE;
+  bool has = false;
+  if (lua_rawgeti(shelf, is_collectable ? TABLE_WATCHED : TABLE_CELLS, object->cell) ==
+      LUA_TTABLE) {
+    lua_pushvalue(shelf, FIRST_HOOK_NAME + (int)hook);
+    has = lua_rawget(shelf, -2) == LUA_TFUNCTION;
+  }
+  lua_settop(shelf, SHELF_END);
+  return has;
+}
+
+// Pushes the hook and then the object, with no metamethod run. False if either is gone.
+HOT_INLINE bool push_hook(lua_State *L, Vm *vm, const Object *object, Callback hook) {
+  lua_State *shelf = vm->shelf;
+  bool is_collectable = object->flags & OBJECT_COLLECTABLE;
+  bool is_found =
+      lua_rawgeti(shelf, is_collectable ? TABLE_WATCHED : TABLE_CELLS, object->cell) == LUA_TTABLE;
+  if (is_found) {
+    lua_pushvalue(shelf, FIRST_HOOK_NAME + (int)hook);
+    if (is_class_only(hook) || lua_rawget(shelf, -2) != LUA_TFUNCTION) {
+      is_found = lua_rawgeti(shelf, TABLE_WATCHED, object->cls->cell) == LUA_TTABLE &&
+                 lua_rawgeti(shelf, -1, CLASS_HOOKS + (int)hook) != LUA_TNIL;
+    }
+  }
+  if (is_found) {
+    lua_pushvalue(shelf, SHELF_END + 1);
+    lua_xmove(shelf, L, 2);
+  }
+  lua_settop(shelf, SHELF_END);
+  return is_found;
+}
+
+static void take_answer(Vm *vm, Call *call, lua_State *thread) {
+  if (lua_isnoneornil(thread, 1)) return;
+  Object *answer = to_object(thread, vm, 1);
+  const Class *cls = lua_checkstack(thread, 2) ? class_of_instance(thread, vm, 1) : NULL;
+  if (cls && cls->kind == KIND_WORLD) {
+    call->answer = (World *)answer;
+    return;
+  }
+  Text message = {.memory = vm->engine.memory};
+  class_add_location(call->object->cls, &message);
+  text_format(&message, "get_world must return a world or nil, not %s%s",
+              cls ? "an instance of " : "a ", cls ? cls->name->text : luaL_typename(thread, 1));
+  call_fail(&vm->engine, call, text_string(&message), "");
+  text_free(&message);
+}
+
+void run_hook(Engine *engine, Call *call, const Arguments *arguments) {
+  Vm *vm = engine_vm(engine);
+  Thread thread;
+  if (!take_for_call(vm, call, &thread, 0)) return;
+  if (!push_hook(thread.state, vm, call->object, call->callback)) {
+    thread_give(vm, thread);
+    return;
+  }
+  int count = push_arguments(thread.state, vm, arguments) + 1;
+  int results = 0;
+  int status = thread_resume(vm, call, thread.state, count, &results);
+  if (call->callback == GET_WORLD && status == LUA_OK) take_answer(vm, call, thread.state);
+  thread_settle(vm, call, thread, status, results);
+}
+
+// The values are the function and all of its arguments.
+void run_task(Engine *engine, Call *call, const Arguments *arguments) {
+  Vm *vm = engine_vm(engine);
+  Thread thread;
+  if (!take_for_call(vm, call, &thread, arguments->count)) return;
+  int count = push_arguments(thread.state, vm, arguments) - 1;
+  int results = 0;
+  int status = thread_resume(vm, call, thread.state, count, &results);
+  thread_settle(vm, call, thread, status, results);
+}
+
+void close_task(Engine *engine, Call *call, Task *task) {
+  thread_close(engine_vm(engine), call, *thread_of(task));
+}
+
+// The call's task has `count` values for its wait on top of its stack.
+HOT_INLINE void resume_task(Vm *vm, Call *call, int count) {
+  Thread thread = *thread_of(call->task);
+  if (UNLIKELY(vm->is_debugged)) thread_follow_debugger(vm, thread.state);
+  int results = 0;
+  int status = thread_resume(vm, call, thread.state, count, &results);
+  thread_settle(vm, call, thread, status, results);
+}
+
+// ---- Batches ----
+
+typedef struct Batch {
+  Call *call;
+  void *cursor;
+  const Arguments *arguments;
+} Batch;
+
+// A callback that waited returns here when it is done. Another coroutine has finished its batch by
+// then, so this one only has to end.
+static int after_wait(lua_State *L, int status, lua_KContext context) {
+  (void)L, (void)status, (void)context;
+  return 0;
+}
+
+// Scripts can reach a drain through the debug library, but have no batch to give it.
+HOT_INLINE const Batch *take_batch(lua_State *L, Vm *vm) {
+  const Batch *batch = vm->batch;
+  if (UNLIKELY(!batch || batch->call->thread != L)) raise_error(L, "this is not for scripts");
+  vm->batch = NULL;
+  return batch;
+}
+
+static int drain_ticks(lua_State *L) {
+  enum { CELLS = 1, FUNCTION };
+  Vm *vm = vm_of(L);
+  const Batch *batch = take_batch(L, vm);
+  Call *call = batch->call;
+  lua_pushvalue(L, CELLS_UPVALUE);
+  const Class *cls = NULL;
+  uint64_t epoch = 0;
+  double delta = 0;
+  for (const Tick *tick = NULL; (tick = ticks_next(&vm->engine, call, batch->cursor, &delta));) {
+    if (UNLIKELY(tick->cls != cls || epoch != vm->epoch)) {
+      cls = tick->cls;
+      epoch = vm->epoch;
+      lua_settop(L, CELLS);
+      push_class_part(L, vm, cls, CLASS_HOOKS + ON_TICK);
+    }
+    lua_pushvalue(L, FUNCTION);
+    lua_rawgeti(L, CELLS, tick->cell);
+    lua_pushnumber(L, delta);
+    lua_callk(L, 2, 0, 0, after_wait);
+    call_end(&vm->engine, call);
+  }
+  return 0;
+}
+
+// The callable and then the object are on top of the stack.
+static void resolve_named_callable(lua_State *L) {
+  lua_pushvalue(L, -2);
+  resolve_method(L, lua_gettop(L) - 1);
+  lua_replace(L, -3);
+}
+
+// This loop is bound by cache misses, so the function or coroutine that comes soon is fetched
+// ahead. A coroutine's stack and call frames have no public address, but the built-in allocator put
+// them right after it. A wrong guess only wastes the fetch.
+HOT_INLINE void prefetch_callback(const DueList *due) {
+  enum { DISTANCE = 4, FRAMES_OFFSET = 960 };
+  const Alarm *alarm = due_ahead(due, DISTANCE);
+  if (!alarm) return;
+  if (alarm->kind == ALARM_TIMER) {
+    __builtin_prefetch(alarm->memory_hint);
+    return;
+  }
+  prefetch_around((uintptr_t)alarm->memory_hint, 1, 5);
+  prefetch_around((uintptr_t)alarm->memory_hint + FRAMES_OFFSET, 0, 1);
+}
+
+static int drain_timers(lua_State *L) {
+  enum { CELLS = 1 };
+  Vm *vm = vm_of(L);
+  const Batch *batch = take_batch(L, vm);
+  Call *call = batch->call;
+  lua_pushvalue(L, CELLS_UPVALUE);
+  Game *game = batch->cursor;
+  for (Firing firing; timers_next(&vm->engine, call, game, &firing);) {
+    prefetch_callback(&game->clock.due);
+    if (firing.task) {
+      resume_task(vm, call, 0);
+    } else {
+      int type = lua_rawgeti(L, CELLS, firing.callable);
+      if (UNLIKELY(lua_rawgeti(L, CELLS, call->object->cell) != LUA_TTABLE)) {
+        lua_pop(L, 1);
+        push_object(L, vm, call->object);
+      }
+      if (firing.is_last) cell_release(vm, firing.callable);
+      if (type == LUA_TSTRING) resolve_named_callable(L);
+      lua_callk(L, 1, 0, 0, after_wait);
+    }
+    call_end(&vm->engine, call);
+  }
+  return 0;
+}
+
+// The broadcast's arguments are the first `count` values of the stack.
+static void wake_waiter(lua_State *L, Vm *vm, Call *call, int count) {
+  lua_State *waiter = thread_of(call->task)->state;
+  bool has_room = lua_checkstack(waiter, count + 1);
+  if (has_room) {
+    lua_pushboolean(L, true);
+    for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
+    lua_xmove(L, waiter, count + 1);
+    resume_task(vm, call, count + 1);
+    return;
+  }
+  call_fail(&vm->engine, call, OUT_OF_MEMORY, "");
+  close_task(&vm->engine, call, call->task);
+}
+
+// Puts the listener's function in the slot on top of the stack, above the table of listeners.
+static void fetch_function(lua_State *L, const EventEntry *entry, int listeners) {
+  lua_settop(L, listeners);
+  if (lua_rawgeti(L, listeners, listener_callable_key(entry->slot)) != LUA_TSTRING) return;
+  lua_rawgeti(L, listeners, listener_object_key(entry->slot));
+  resolve_named_callable(L);
+  lua_pop(L, 1);
+}
+
+// Listeners in a row often share their function, which is then fetched once.
+static int drain_event(lua_State *L) {
+  Vm *vm = vm_of(L);
+  const Batch *batch = take_batch(L, vm);
+  Call *call = batch->call;
+  EventCursor *cursor = batch->cursor;
+  int most = batch->arguments->count + 2;
+  if (most > CALL_SLOTS / 2) luaL_checkstack(L, most * 2 + CALL_SLOTS, "too many arguments");
+  int count = push_arguments(L, vm, batch->arguments);
+  if (cell_push(L, vm, cursor->event->cell) != LUA_TUSERDATA) return 0;
+  if (lua_getiuservalue(L, -1, 1) != LUA_TTABLE) return 0;
+  int listeners = count + 2;
+  const Class *cls = NULL;
+  uint64_t key = 0;
+  uint64_t epoch = 0;
+  for (EventEntry *found = NULL; event_next(&vm->engine, call, cursor, &found);) {
+    if (UNLIKELY(!found)) {
+      wake_waiter(L, vm, call, count);
+      call_end(&vm->engine, call);
+      continue;
+    }
+    EventEntry entry = *found;
+    bool shadows = entry.object->flags & OBJECT_SHADOWS;
+    if (UNLIKELY(entry.key != key || entry.object->cls != cls || epoch != vm->epoch || shadows)) {
+      cls = shadows ? NULL : entry.object->cls;
+      key = entry.key;
+      epoch = vm->epoch;
+      fetch_function(L, &entry, listeners);
+    }
+    lua_pushvalue(L, listeners + 1);
+    lua_rawgeti(L, listeners, listener_object_key(entry.slot));
+    for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
+    lua_callk(L, count + 1, 0, 0, after_wait);
+    call_end(&vm->engine, call);
+  }
+  return 0;
+}
+
+// An error outside any call is a lack of memory to begin with, and ends the batch.
+static void run_batch(Engine *engine, Shelved drain, Batch batch) {
+  Vm *vm = engine_vm(engine);
+  Call *call = batch.call;
+  for (Thread thread; take_for_call(vm, call, &thread, 0);) {
+    vm_push(thread.state, vm, (int)drain);
+    vm->batch = &batch;
+    int results = 0;
+    int status = thread_resume(vm, call, thread.state, 0, &results);
+    vm->batch = NULL;
+    thread_settle(vm, call, thread, status, results);
+    if (!call->object) return;
+    call_end(engine, call);
+  }
+}
+
+void run_ticks(Engine *engine, Call *call, TickCursor *cursor) {
+  run_batch(engine, FUNCTION_DRAIN_TICKS, (Batch){call, cursor, NULL});
+}
+
+void run_timers(Engine *engine, Call *call, Game *game) {
+  run_batch(engine, FUNCTION_DRAIN_TIMERS, (Batch){call, game, NULL});
+}
+
+void run_event(Engine *engine, Call *call, EventCursor *cursor, const Arguments *arguments) {
+  run_batch(engine, FUNCTION_DRAIN_EVENT, (Batch){call, cursor, arguments});
+}
+
+void open_runner(lua_State *L, Vm *vm) {
+  static const lua_CFunction DRAINS[] = {drain_ticks, drain_timers, drain_event};
+  for (int i = 0; i < (int)COUNT_OF(DRAINS); i++) {
+    push_function(L, vm, NULL, DRAINS[i], 0);
+    vm_shelve(L, vm, FUNCTION_DRAIN_TICKS + i);
+  }
+}

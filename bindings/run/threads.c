@@ -1,0 +1,142 @@
+// A pooled coroutine is reused only after a clean return. One that failed, or whose wait was
+// cancelled, still has a stack: this file takes the error and the traceback from it, closes its
+// <close> variables, and lets the collector have it.
+#include "bindings/run/threads.h"
+
+#include "bindings/run/guard.h"
+
+enum { TRACEBACK_SLOTS = 20 };
+
+static int make_thread(lua_State *L) {
+  Thread *thread = lua_touserdata(L, 1);
+  thread->state = lua_newthread(L);
+  lua_sethook(thread->state, NULL, 0, 0);
+  thread->cell = cell_hold(L, vm_of(L), -1);
+  return 0;
+}
+
+bool thread_make(Vm *vm, Thread *thread) { return vm_protect(vm, make_thread, thread); }
+
+// ---- Debuggers ----
+
+// debug.sethook keeps each thread's Lua function in this table of the registry.
+static int share_hook_function(lua_State *L) {
+  lua_State *thread = lua_touserdata(L, 1);
+  if (lua_getfield(L, LUA_REGISTRYINDEX, "_HOOKKEY") != LUA_TTABLE) return 0;
+  if (!lua_checkstack(thread, 1)) return 0;
+  lua_pushthread(thread);
+  lua_xmove(thread, L, 1);
+  lua_pushthread(L);
+  lua_rawget(L, -3);
+  lua_rawset(L, -3);
+  return 0;
+}
+
+void thread_follow_debugger(Vm *vm, lua_State *thread) {
+  lua_State *caller = vm->caller;
+  lua_Hook hook = lua_gethook(caller);
+  if (guard_owns_hook(hook)) return;
+  vm->is_debugged = true;
+  if (hook && !vm_protect(vm, share_hook_function, thread)) return;
+  lua_sethook(thread, hook, lua_gethookmask(caller), lua_gethookcount(caller));
+}
+
+// ---- Errors ----
+
+typedef struct Report {
+  lua_State *thread;
+  int status;
+  Text message, traceback;
+} Report;
+
+static void push_cause(lua_State *L, const Report *report) {
+  if (report->status == LUA_YIELD) {
+    lua_pushliteral(L, "a callback called coroutine.yield; to wait, use delay, wait_for or "
+                       "wait_until");
+    return;
+  }
+  lua_xmove(report->thread, L, 1);
+  lua_pushvalue(L, -1);
+  lua_xmove(L, report->thread, 1);
+  push_error_text(L, -1);
+}
+
+static int describe(lua_State *L) {
+  Report *report = lua_touserdata(L, 1);
+  push_cause(L, report);
+  size_t length = 0;
+  const char *cause = lua_tolstring(L, -1, &length);
+  text_add_bytes(&report->message, cause, length);
+  if (lua_status(report->thread) == LUA_OK) return 0;
+  if (!lua_checkstack(L, TRACEBACK_SLOTS) || !lua_checkstack(report->thread, 2)) return 0;
+  luaL_traceback(L, report->thread, NULL, 0);
+  text_add(&report->traceback, lua_tostring(L, -1));
+  return 0;
+}
+
+static void describe_error(Vm *vm, Call *call, Report *report) {
+  void *previous = call->thread;
+  call->thread = vm->caller; // a __tostring may run away too
+  if (!vm_protect(vm, describe, report) && text_is_empty(&report->message)) {
+    bool is_text = report->status != LUA_YIELD && lua_type(report->thread, -1) == LUA_TSTRING;
+    text_add(&report->message,
+             is_text ? lua_tostring(report->thread, -1) : text_string(&vm->engine.failure));
+  }
+  call->thread = previous;
+}
+
+static void report_error(Vm *vm, Call *call, lua_State *thread, int status) {
+  Memory *memory = vm->engine.memory;
+  Report report = {thread, status, {.memory = memory}, {.memory = memory}};
+  memory->reserve_users++;
+  if (!call->stopped && !vm->engine.abandoning) describe_error(vm, call, &report);
+  if (call->stopped) {
+    text_clear(&report.message);
+    guard_describe(vm, call, thread, &report.message, &report.traceback);
+  }
+  call_fail(&vm->engine, call, text_string(&report.message), text_string(&report.traceback));
+  memory->reserve_users--;
+  text_free(&report.message);
+  text_free(&report.traceback);
+}
+
+// Closes the thread's variables. An error that one of them raises is a new value.
+static void close_variables(Vm *vm, Call *call, lua_State *thread) {
+  bool has_failed = lua_status(thread) != LUA_YIELD;
+  const void *error = has_failed ? lua_topointer(thread, -1) : NULL;
+  void *previous = call->thread;
+  call->stopped = call->age = 0;
+  call->thread = thread;
+  int status = lua_resetthread(thread);
+  call->thread = previous;
+  if (status == LUA_OK) return;
+  bool is_memory = lua_type(thread, -1) == LUA_TSTRING && status == LUA_ERRMEM && !call->stopped;
+  if (!has_failed || call->stopped || (lua_topointer(thread, -1) != error && !is_memory)) {
+    report_error(vm, call, thread, status);
+  }
+}
+
+// A resume that Lua refused leaves the status as it was: a script has closed the thread itself.
+void thread_fail(Vm *vm, Call *call, Thread thread, int status) {
+  bool was_refused = lua_status(thread.state) != status;
+  report_error(vm, call, thread.state, status);
+  if (was_refused) {
+    lua_pop(thread.state, 1);
+  } else {
+    close_variables(vm, call, thread.state);
+  }
+  cell_release(vm, thread.cell);
+}
+
+// Lua keeps an xpcall's message handler through lua_resetthread, although it frees the stack that
+// the handler is on. So the wait is resumed once more, only to replace that handler with none.
+void thread_close(Vm *vm, Call *call, Thread thread) {
+  if (lua_status(thread.state) == LUA_YIELD) {
+    int results = 0;
+    vm->is_closing_task = true;
+    int status = thread_resume(vm, call, thread.state, 0, &results);
+    vm->is_closing_task = false;
+    if (status == LUA_YIELD) close_variables(vm, call, thread.state);
+  }
+  cell_release(vm, thread.cell);
+}

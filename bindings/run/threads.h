@@ -1,0 +1,66 @@
+// The pooled coroutines in which callbacks run, so that any of them can wait. Nothing here raises.
+#pragma once
+
+#include "bindings/model/vm.h"
+
+// Lua allows about 200 nested C calls, and each nested callback costs three. So a callback starts
+// its own count, until this much of the C stack is in use.
+enum { UNCOUNTED_STACK_BYTES = 512 << 10 };
+
+// While a task waits, its coroutine is kept in the core's record.
+typedef struct ScriptTask {
+  Task core;
+  Thread thread;
+} ScriptTask;
+
+HOT_INLINE Thread *thread_of(Task *task) { return &((ScriptTask *)task)->thread; }
+
+// False when memory is refused, with engine->failure set.
+bool thread_make(Vm *vm, Thread *thread);
+// Gives the thread the caller's debug hook, so that debuggers and coverage tools follow callbacks.
+void thread_follow_debugger(Vm *vm, lua_State *thread);
+// Reports why the call stopped short, closes its variables and drops the thread.
+void thread_fail(Vm *vm, Call *call, Thread thread, int status);
+// Closes the variables of a cancelled wait, and drops its thread.
+void thread_close(Vm *vm, Call *call, Thread thread);
+
+HOT_INLINE bool thread_take(Vm *vm, Thread *thread) {
+  if (LIKELY(vm->idle_threads.count)) {
+    *thread = vm->idle_threads.items[--vm->idle_threads.count];
+  } else if (!thread_make(vm, thread)) {
+    return false;
+  }
+  if (UNLIKELY(vm->is_debugged || lua_gethookmask(vm->caller))) {
+    thread_follow_debugger(vm, thread->state);
+  }
+  return true;
+}
+
+HOT_INLINE void thread_give(Vm *vm, Thread thread) {
+  if (!ARRAY_PUSH(vm->engine.memory, &vm->idle_threads, thread)) cell_release(vm, thread.cell);
+}
+
+// Runs the thread until it returns, waits or fails. `results` gets how many values it left.
+HOT_INLINE int thread_resume(Vm *vm, Call *call, lua_State *thread, int count, int *results) {
+  const char *here = __builtin_frame_address(0);
+  if (call->depth == 1) vm->stack_base = here;
+  bool is_deep = (uintptr_t)vm->stack_base - (uintptr_t)here > UNCOUNTED_STACK_BYTES;
+  void *previous = call->thread;
+  call->thread = thread;
+  int status = lua_resume(thread, is_deep ? vm->caller : NULL, count, results);
+  call->thread = previous;
+  return status;
+}
+
+// After thread_resume: the thread goes back to the pool, to its waiting task, or away.
+HOT_INLINE void thread_settle(Vm *vm, Call *call, Thread thread, int status, int results) {
+  if (LIKELY(status == LUA_OK)) {
+    if (results) lua_settop(thread.state, 0);
+    thread_give(vm, thread);
+  } else if (LIKELY(status == LUA_YIELD && call->task && call->task->is_waiting)) {
+    call->task->alarm.memory_hint = thread.state;
+    *thread_of(call->task) = thread;
+  } else {
+    thread_fail(vm, call, thread, status);
+  }
+}

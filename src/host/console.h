@@ -1,6 +1,0 @@
-#pragma once
-
-#include "host/loop.h"
-
-// Runs the loop beside a Lua prompt, until the games or the input end.
-void console_run(Loop *loop);
