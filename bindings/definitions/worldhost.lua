@@ -140,6 +140,15 @@ function Object:on_create() end
 ---Hook: a reload has updated its class.
 function Object:on_reload() end
 
+---Hook: a load has set its fields.
+function Object:on_loaded() end
+
+---Hook: a save holds an older `save_version`. Edit `data`, the stored fields, in place; no field has
+---been set yet. It cannot wait, and an error fails the load.
+---@param data table
+---@param from integer
+function Object:on_migrate(data, from) end
+
 ---What `wh.weak` returns.
 ---@class wh.Weak
 local Weak = {}
@@ -389,9 +398,6 @@ function Manager:on_tick(dt) end
 ---Hook: a new level has begun play.
 ---@param world wh.World
 function Manager:on_world_changed(world) end
-
----Hook: `load_managers` has set the fields in `saved`.
-function Manager:on_loaded() end
 
 ---Hook: it is ending, in the reverse of init order. It still has its world, but cannot wait.
 function Manager:on_shutdown() end

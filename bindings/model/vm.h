@@ -21,21 +21,23 @@
 
 // The values that vm_push gives. Tables marked weak have weak keys.
 typedef enum Shelved {
-  TABLE_CELLS = 1, // cell -> value, or false
-  TABLE_WATCHED,   // cell -> collectable value, held weakly
-  TABLE_MODULE,    // what require returns
-  TABLE_NAMES,     // weak: object -> the name it was given
-  TABLE_ANCHORS,   // weak: class or collectable object -> its record, whatever its metatable is
-  TABLE_TIES,      // weak: object -> the set of values that it keeps alive
-  TABLE_RECORDS,   // weak: game -> the box that keeps its record once it has ended
-  TABLE_SNAPSHOTS, // weak: instance of a C class -> the box that keeps its data once it has ended
-  TABLE_DECLARED,  // weak: the set of tables that wh.library has returned
-  TABLE_REPLACED,  // weak: a reloaded function -> its next version
-  TABLE_NODES,     // name -> a library's node, below Object's own members
-  TABLE_LIBRARIES, // name -> what wh.library was given
-  TABLE_FILES,     // real path -> what is known of a loaded file
-  TABLE_PROJECTS,  // real path -> the folder as it was given
-  TABLE_CONSOLE,   // the variables that console lines have set
+  TABLE_CELLS = 1,  // cell -> value, or false
+  TABLE_WATCHED,    // cell -> collectable value, held weakly
+  TABLE_MODULE,     // what require returns
+  TABLE_NAMES,      // weak: object -> the name it was given
+  TABLE_ANCHORS,    // weak: class or collectable object -> its record, whatever its metatable is
+  TABLE_TIES,       // weak: object -> the set of values that it keeps alive
+  TABLE_RECORDS,    // weak: game -> the box that keeps its record once it has ended
+  TABLE_SNAPSHOTS,  // weak: instance of a C class -> the box that keeps its data once it has ended
+  TABLE_DECLARED,   // weak: the set of tables that wh.library has returned
+  TABLE_REPLACED,   // weak: a reloaded function -> its next version
+  TABLE_NODES,      // name -> a library's node, below Object's own members
+  TABLE_LIBRARIES,  // name -> what wh.library was given
+  TABLE_FILES,      // real path -> what is known of a loaded file
+  TABLE_PROJECTS,   // real path -> the folder as it was given
+  TABLE_REGISTERED, // name -> what wh.register was given
+  TABLE_REGISTERED_NAMES, // and back
+  TABLE_CONSOLE,          // the variables that console lines have set
   META_EVENT,
   META_TIMER,
   META_TASK,

@@ -15,7 +15,7 @@ HOT_INLINE int yield_as(lua_State *L, const Vm *vm, WaitKind kind) {
 
 static bool can_wait_in(Callback callback) {
   const unsigned refused = 1U << ON_CREATE | 1U << ON_SHUTDOWN | 1U << ON_END_PLAY |
-                           1U << GET_WORLD | 1U << CALL_CLOSE | 1U << CALL_FILE;
+                           1U << ON_MIGRATE | 1U << GET_WORLD | 1U << CALL_CLOSE | 1U << CALL_FILE;
   return !(refused >> callback & 1);
 }
 

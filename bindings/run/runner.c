@@ -92,7 +92,7 @@ static void take_answer(Vm *vm, Call *call, lua_State *thread) {
 void run_hook(Engine *engine, Call *call, const Arguments *arguments) {
   Vm *vm = engine_vm(engine);
   Thread thread;
-  if (!take_for_call(vm, call, &thread, 0)) return;
+  if (!take_for_call(vm, call, &thread, arguments ? arguments->count : 0)) return;
   if (!push_hook(thread.state, vm, call->object, call->callback)) {
     thread_give(vm, thread);
     return;

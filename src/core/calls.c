@@ -37,7 +37,7 @@ void call_fail(Engine *engine, Call *call, const char *message, const char *trac
   call->failed = call->attention = true;
   if (engine->abandoning) return;
   if (call->stopped && call->object) stall(engine, call);
-  if (call->callback != ON_CREATE && call->callback != GET_WORLD) {
+  if (call->callback != ON_CREATE && call->callback != ON_MIGRATE && call->callback != GET_WORLD) {
     engine_report_call(engine, call->object, call->callback, message, traceback);
     return;
   }

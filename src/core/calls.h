@@ -73,7 +73,8 @@ HOT_INLINE void call_end(Engine *engine, Call *call) {
   call->object = NULL;
 }
 
-// The running call raised an error. For on_create and get_world it becomes engine->failure.
+// The running call raised an error. For on_create, on_migrate and get_world it becomes
+// engine->failure.
 COLD void call_fail(Engine *engine, Call *call, const char *message, const char *traceback);
 
 typedef enum Outcome { OUTCOME_DONE, OUTCOME_WAITING, OUTCOME_FAILED } Outcome;

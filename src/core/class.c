@@ -111,8 +111,7 @@ bool kind_has_hook(Kind kind, Callback hook) {
   case ON_INIT:
   case ON_START:
   case ON_SHUTDOWN: return kind == KIND_MANAGER || kind == KIND_GAME;
-  case ON_WORLD_CHANGED:
-  case ON_LOADED: return kind == KIND_MANAGER;
+  case ON_WORLD_CHANGED: return kind == KIND_MANAGER;
   case ON_TICK: return kind != KIND_OBJECT && kind != KIND_GAME;
   case ON_BEGIN_PLAY:
   case ON_END_PLAY: return kind == KIND_WORLD || kind == KIND_ACTOR || kind == KIND_COMPONENT;

@@ -70,11 +70,23 @@ static bool make_home(Engine *engine, Game *game, WorldType type, const char *wo
   return world && managers_make(engine, game, false) && managers_make(engine, game, true);
 }
 
+bool game_restore(Engine *engine, Game *game, Object *object, uint64_t *loads_seen) {
+  *loads_seen = game->loads;
+  if (!engine->runner->restore || engine->runner->restore(engine, game, object)) return true;
+  engine_report_failure(engine, object, ON_INIT);
+  return false;
+}
+
 static bool run_own_init(Engine *engine, Game *game) {
-  if (call_hook(engine, &game->object, ON_INIT, NULL) == OUTCOME_FAILED) {
-    return object_fail(engine, &game->object, " failed to initialize");
+  Object *self = &game->object;
+  game->ran_init = true;
+  bool is_up = call_hook(engine, self, ON_INIT, NULL) != OUTCOME_FAILED;
+  bool owes_load = is_up && game_is_live(game) && game->loads_seen != game->loads;
+  if (!is_up || (owes_load && !game_restore(engine, game, self, &game->loads_seen))) {
+    return object_fail(engine, self, " failed to initialize");
   }
-  game->object.began = engine_serial(engine);
+  self->began = engine_serial(engine);
+  if (owes_load && game_is_live(game)) call_hook(engine, self, ON_LOADED, NULL);
   return !game->init_failed || engine_fail(engine, "an on_init failed");
 }
 
@@ -92,6 +104,7 @@ static bool run_start(Engine *engine, Game *game, WorldType type, const char *wo
   if (game_is_live(game) && !open_first_world(engine, game)) return false;
   if (!game_is_live(game)) return true;
   game->stage = GAME_RUNNING;
+  game->has_started = true;
   managers_notify(engine, &game->managers, ON_START, NULL);
   if (game_is_live(game)) call_hook(engine, &game->object, ON_START, NULL);
   return !game->wants_to_quit || object_destroy(engine, &game->object);

@@ -29,6 +29,8 @@ struct Game {
   bool quiet, wants_to_quit, has_stalled_timers;
   bool is_busy;     // in its start or in a frame
   bool init_failed; // an on_init, during the start
+  bool ran_init, has_started;
+  uint64_t loads, loads_seen; // how many there have been, and how many have reached the game itself
   uint64_t seed;
   Clock clock;
   TickList ticks;
@@ -68,6 +70,9 @@ void game_set_first_level(Engine *engine, Game *game, Class *level);
 
 // A start that fails destroys the game, unless it was refused before it began.
 bool game_start(Engine *engine, Game *game, WorldType type, const char *world_name);
+
+// Calls Runner.restore, and reports a failure as an error of the object's on_init.
+bool game_restore(Engine *engine, Game *game, Object *object, uint64_t *loads_seen);
 
 // The caller holds nothing; the game may be gone afterwards. game_step's default is 1 / clock.fps.
 bool game_step(Engine *engine, Game *game, double seconds);

@@ -52,6 +52,10 @@ static void join_shutdown_order(Manager *manager) {
 
 static void finish_init(Engine *engine, Manager *manager, Game *game, Outcome outcome) {
   Object *self = &manager->object;
+  bool owes_load = outcome != OUTCOME_FAILED && manager->is_listed && !self->cls->is_world_scoped &&
+                   object_is_live(self) && game && manager->loads_seen != game->loads;
+  if (owes_load && !game_restore(engine, game, self, &manager->loads_seen))
+    outcome = OUTCOME_FAILED;
   manager->stage = outcome == OUTCOME_FAILED ? MANAGER_FAILED : MANAGER_READY;
   if (outcome == OUTCOME_FAILED && game && game->stage == GAME_STARTING) game->init_failed = true;
   if (outcome == OUTCOME_FAILED || !object_is_live(self)) return;
@@ -63,7 +67,7 @@ static void finish_init(Engine *engine, Manager *manager, Game *game, Outcome ou
              "on_init waits, so the managers that depend on this one see it half ready; wait in "
              "on_start or in a task instead");
   }
-  if (manager->owes_on_loaded) call_hook(engine, self, ON_LOADED, NULL);
+  if (owes_load) call_hook(engine, self, ON_LOADED, NULL);
 }
 
 // Reads the settings and runs on_init. False if the settings are at fault; an error in on_init has
@@ -412,14 +416,22 @@ bool managers_list(Engine *engine, Game *game, RefList *list) {
 
 bool managers_notify_loaded(Engine *engine, Game *game) {
   RefList list = {0};
+  game->loads++;
+  object_hold(&game->object);
   bool is_listed = managers_list(engine, game, &list);
   for (size_t i = 0; is_listed && i < list.count; i++) {
     Manager *manager = (Manager *)valid_object(list.items[i]);
     if (!manager || !object_is_live(&manager->object) || manager->object.cls->is_world_scoped)
       continue;
-    manager->owes_on_loaded = !manager->ran_init;
-    if (manager->ran_init) call_hook(engine, &manager->object, ON_LOADED, NULL);
+    if (!manager->ran_init) continue;
+    manager->loads_seen = game->loads;
+    call_hook(engine, &manager->object, ON_LOADED, NULL);
   }
+  if (game->ran_init && game_is_live(game)) {
+    game->loads_seen = game->loads;
+    call_hook(engine, &game->object, ON_LOADED, NULL);
+  }
+  object_release(engine, &game->object);
   ARRAY_FREE(engine->memory, &list);
   return is_listed;
 }

@@ -19,7 +19,7 @@ struct Manager {
   ManagerStage stage;
   bool is_listed; // on a game's roster, not made by hand
   bool began_creation, ran_init, has_started, is_needed;
-  bool owes_on_loaded; // its fields were loaded before its turn came
+  uint64_t loads_seen; // how many of its game's loads have reached it
   uint64_t barren_in_search;
   Manager *initializing_for; // the manager whose turn it interrupted
 };
@@ -39,8 +39,9 @@ bool managers_initialize(Engine *engine, Game *game, bool world_scoped, bool str
 // Runs a hook on each initialized manager of a list, in init order. on_start runs once for each.
 void managers_notify(Engine *engine, Link *turns, Callback hook, const Arguments *arguments);
 
-// After a load: runs on_loaded on the game's managers in init order. One whose turn has not come
-// gets it after its on_init.
+// After a load: runs on_loaded on the game's managers in init order, and then on the game. One
+// whose on_init has not begun, or that is added later, gets Runner.restore and on_loaded after its
+// on_init.
 bool managers_notify_loaded(Engine *engine, Game *game);
 
 // Takes a manager that has been destroyed off its game's roster.

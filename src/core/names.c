@@ -57,6 +57,7 @@ const char *callback_name(Callback callback) {
       [ON_END_PLAY] = "on_end_play",
       [ON_LOADED] = "on_loaded",
       [ON_RELOAD] = "on_reload",
+      [ON_MIGRATE] = "on_migrate",
       [GET_WORLD] = "get_world",
       [CALL_TIMER] = "timer",
       [CALL_EVENT] = "event handler",

@@ -35,6 +35,8 @@ typedef struct Runner {
   bool (*choose_first_level)(Engine *engine, Game *game);
   bool (*check_settings)(Engine *engine, Game *game);
   bool (*configure)(Engine *engine, Manager *manager);
+  // Gives a game, or one of its managers, what a load has kept for it until its on_init was over.
+  bool (*restore)(Engine *engine, Game *game, Object *object);
   // May be NULL too. Appends "file:line: " for the code that has called into the core.
   void (*add_location)(Engine *engine, Text *text);
   // Whether the instance itself holds a hook that its class lacks.

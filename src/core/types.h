@@ -42,6 +42,7 @@ typedef enum Callback {
   ON_END_PLAY,
   ON_LOADED,
   ON_RELOAD,
+  ON_MIGRATE,
   GET_WORLD,
   HOOK_COUNT,
   CALL_TIMER = HOOK_COUNT,
