@@ -1,0 +1,180 @@
+// Each key is turned once into a SortKey, so that sorting calls no Lua, and most comparisons are of
+// one word: a number's bits, an object's serial, or a string's first eight bytes.
+#include "bindings/model/order.h"
+
+#include "bindings/model/instances.h"
+#include "bindings/model/registered.h"
+
+#include <limits.h>
+#include <string.h>
+
+enum { SHORT_RUN = 8, KEYS_ON_STACK = 32, ORDER_SLOTS = 8 };
+
+#define SIGN_BIT (UINT64_C(1) << 63)
+
+// ---- One key ----
+
+HOT_INLINE SortKey text_key(KeyRank rank, const char *bytes, size_t length, uint64_t minor) {
+  uint64_t major = 0;
+  for (size_t i = 0; i < length && i < sizeof major; i++) {
+    major |= (uint64_t)(unsigned char)bytes[i] << (56 - 8 * i);
+  }
+  return (SortKey){major, minor, bytes, length, rank, 0};
+}
+
+// Large integers that round to one float are told apart by `minor`. The only float key that an
+// integer rounds to is 2^63, so the floats from there on move up by one.
+static SortKey number_key(lua_State *L, int index) {
+  double number = lua_tonumber(L, index);
+  uint64_t bits = 0;
+  memcpy(&bits, &number, sizeof bits);
+  SortKey key = {.major = bits & SIGN_BIT ? ~bits : bits | SIGN_BIT, .rank = RANK_NUMBER};
+  if (lua_isinteger(L, index)) {
+    key.minor = (uint64_t)lua_tointeger(L, index) ^ SIGN_BIT;
+  } else if (number >= 0x1p63) {
+    key.major++;
+  }
+  return key;
+}
+
+// Pops the name, which the table that it came from keeps alive.
+static SortKey pop_name_key(lua_State *L, KeyRank rank) {
+  size_t length = 0;
+  const char *name = lua_tolstring(L, -1, &length);
+  lua_pop(L, 1);
+  return text_key(rank, name, length, 0);
+}
+
+static SortKey class_key(KeyRank rank, const Class *cls, uint64_t minor) {
+  return text_key(rank, cls->name->text, strlen(cls->name->text), minor);
+}
+
+static SortKey destroyed_key(lua_State *L, Vm *vm, int index, const Class *cls) {
+  if (vm_push_entry(L, vm, TABLE_NAMES, index) == LUA_TSTRING) {
+    return pop_name_key(L, RANK_DESTROYED);
+  }
+  lua_pop(L, 1);
+  return class_key(RANK_DESTROYED, cls, identity_of(L, vm, index)->number);
+}
+
+static SortKey reference_key(lua_State *L, Vm *vm, int index) {
+  const Object *object = to_object(L, vm, index);
+  if (object) return (SortKey){.major = object->serial, .rank = RANK_OBJECT};
+  const Class *cls = class_of_instance(L, vm, index);
+  if (cls) return destroyed_key(L, vm, index, cls);
+  cls = to_class(L, vm, index);
+  if (cls) return class_key(RANK_NAMED, cls, cls->serial);
+  if (push_registered_name(L, vm, index)) return pop_name_key(L, RANK_NAMED);
+  return (SortKey){.major = (uintptr_t)lua_topointer(L, index), .rank = RANK_OTHER};
+}
+
+SortKey sort_key_of(lua_State *L, Vm *vm, int index, uint32_t place) {
+  SortKey key;
+  int type = lua_type(L, index);
+  if (type == LUA_TSTRING) {
+    size_t length = 0;
+    const char *bytes = lua_tolstring(L, index, &length);
+    key = text_key(RANK_STRING, bytes, length, 0);
+  } else if (type == LUA_TNUMBER) {
+    key = number_key(L, index);
+  } else if (type == LUA_TBOOLEAN) {
+    key = (SortKey){.major = (uint64_t)lua_toboolean(L, index), .rank = RANK_BOOLEAN};
+  } else {
+    key = reference_key(L, vm, lua_absindex(L, index));
+  }
+  key.place = place;
+  return key;
+}
+
+// ---- Sorting ----
+
+HOT_INLINE bool goes_before(const SortKey *a, const SortKey *b) {
+  if (a->rank != b->rank) return a->rank < b->rank;
+  if (LIKELY(a->major != b->major)) return a->major < b->major;
+  size_t shared = a->length < b->length ? a->length : b->length;
+  int order = shared ? memcmp(a->bytes, b->bytes, shared) : 0;
+  if (order) return order < 0;
+  return a->length != b->length ? a->length < b->length : a->minor < b->minor;
+}
+
+static void sort_short_run(SortKey *keys, size_t count) {
+  for (size_t i = 1; i < count; i++) {
+    SortKey key = keys[i];
+    size_t at = i;
+    for (; at && goes_before(&key, &keys[at - 1]); at--) keys[at] = keys[at - 1];
+    keys[at] = key;
+  }
+}
+
+// A merge sort, since qsort may allocate outside the engine's memory, and calls out to compare.
+void sort_keys(SortKey *keys, size_t count, SortKey *spare) {
+  if (count <= SHORT_RUN) {
+    sort_short_run(keys, count);
+    return;
+  }
+  size_t half = count / 2;
+  sort_keys(keys, half, spare);
+  sort_keys(keys + half, count - half, spare);
+  if (!goes_before(&keys[half], &keys[half - 1])) return;
+  memcpy(spare, keys, half * sizeof *keys);
+  for (size_t left = 0, right = half, to = 0; left < half; to++) {
+    bool takes_right = right < count && goes_before(&keys[right], &spare[left]);
+    keys[to] = takes_right ? keys[right++] : spare[left++];
+  }
+}
+
+// ---- A table's keys ----
+
+// Puts the keys into the list as they come, and says whether they were 1 to n in that order.
+static bool gather_keys(lua_State *L, int table, int list, size_t *count) {
+  bool is_list = true;
+  lua_Integer length = 0;
+  for (lua_pushnil(L); lua_next(L, table); lua_rawseti(L, list, length)) {
+    length++;
+    is_list = is_list && lua_isinteger(L, -2) && lua_tointeger(L, -2) == length;
+    lua_copy(L, -2, -1);
+  }
+  *count = (size_t)length;
+  return is_list;
+}
+
+// Moves the list's items to their sorted places, one cycle of moves at a time.
+static void rearrange(lua_State *L, int list, SortKey *keys, size_t count) {
+  for (uint32_t first = 0; first < count; first++) {
+    if (keys[first].place == first) continue;
+    lua_rawgeti(L, list, first + 1);
+    uint32_t to = first;
+    for (uint32_t from = keys[to].place; from != first; to = from, from = keys[to].place) {
+      lua_rawgeti(L, list, from + 1);
+      lua_rawseti(L, list, to + 1);
+      keys[to].place = to;
+    }
+    lua_rawseti(L, list, to + 1);
+    keys[to].place = to;
+  }
+}
+
+static void sort_list(lua_State *L, Vm *vm, int list, size_t count) {
+  SortKey few[2 * KEYS_ON_STACK];
+  SortKey *keys = count <= KEYS_ON_STACK ? few : lua_newuserdatauv(L, 2 * count * sizeof *keys, 0);
+  for (uint32_t i = 0; i < count; i++) {
+    lua_rawgeti(L, list, i + 1);
+    keys[i] = sort_key_of(L, vm, -1, i);
+    lua_pop(L, 1);
+  }
+  sort_keys(keys, count, keys + count);
+  rearrange(L, list, keys, count);
+  lua_settop(L, list);
+}
+
+lua_Integer push_ordered_keys(lua_State *L, Vm *vm, int table) {
+  table = lua_absindex(L, table);
+  luaL_checkstack(L, ORDER_SLOTS, NULL);
+  lua_Unsigned length = lua_rawlen(L, table);
+  // A table with holes can have a length far above its size, so that is only a small hint.
+  lua_createtable(L, length && length < USHRT_MAX ? (int)length : SHORT_RUN, 0);
+  int list = lua_gettop(L);
+  size_t count = 0;
+  if (!gather_keys(L, table, list, &count)) sort_list(L, vm, list, count);
+  return (lua_Integer)count;
+}
