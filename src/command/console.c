@@ -96,18 +96,55 @@ static void note_prompt(EditLine *editor, Output *output) {
   output->has_status_line = true;
 }
 
+// In the background the game runs on, and the terminal is left to the shell.
+static bool await_foreground(Console *console) {
+  while (!console->is_over && is_in_background(STDIN_FILENO)) {
+    console->is_over = loop_turn(console->loop, false) == LOOP_OVER;
+  }
+  return !console->is_over;
+}
+
+// Unless editing is off, libedit sets the terminal's mode as it ends, which stops a background job.
+static void spare_foreground_job(EditLine *editor) {
+  if (is_in_background(STDIN_FILENO)) el_set(editor, EL_EDITMODE, 0);
+}
+
+// The prompt has scrolled away, and libedit must leave its mode before it will set it again.
+static void retake_terminal(EditLine *editor, Console *console) {
+  console->output->has_status_line = false;
+  if (!await_foreground(console)) return;
+  el_set(editor, EL_PREP_TERM, 0);
+  el_set(editor, EL_PREP_TERM, 1);
+  (void)fputs("\r\033[J", stdout);
+}
+
+// After a change the prompt is off the screen, to be drawn again at the present width.
+static bool follow_terminal(EditLine *editor, Console *console) {
+  TerminalChange change = signals_take_terminal_change();
+  if (change == TERMINAL_UNCHANGED) return false;
+  if (change == TERMINAL_RESUMED) {
+    retake_terminal(editor, console);
+  } else if (console->output->has_status_line) {
+    note_prompt(editor, console->output); // the terminal has wrapped the line anew
+    output_make_room(console->output);
+  }
+  el_resize(editor);
+  return true;
+}
+
 static bool await_key(EditLine *editor, Console *console) {
   note_prompt(editor, console->output);
-  LoopEvent event = LOOP_RAN;
-  while (event == LOOP_RAN) {
-    event = loop_turn(console->loop, true);
-    if (console->output->has_status_line || event == LOOP_OVER) continue;
+  for (bool has_key = false; !has_key && !console->is_over;) {
+    LoopEvent event = loop_turn(console->loop, true);
+    console->is_over = event == LOOP_OVER;
+    has_key = !follow_terminal(editor, console) && event == LOOP_INPUT;
+    if (console->output->has_status_line || console->is_over) continue;
     el_set(editor, EL_REFRESH);
     note_prompt(editor, console->output);
   }
-  console->is_over = event == LOOP_OVER;
   if (console->is_over) output_make_room(console->output);
   console->output->has_status_line = false;
+  if (console->is_over) spare_foreground_job(editor);
   return !console->is_over;
 }
 
@@ -200,13 +237,16 @@ static void edit_lines(Console *console, EditLine *editor, History *lines) {
   for (const char *line = NULL; (line = el_gets(editor, &count)) && !console->is_over;) {
     if (*line != '\n') history(lines, &event, H_ENTER, line);
     evaluate(console, line);
+    if (!await_foreground(console)) break;
   }
+  spare_foreground_job(editor);
   if (!console->is_over) (void)printf("\n");
 }
 
 static void run_terminal(Console *console) {
+  if (!await_foreground(console)) return;
   (void)setlocale(LC_CTYPE, "");
-  signals_remember_terminal();
+  signals_watch_terminal();
   lua_State *L = wh_lua_state(console->loop->engine);
   lua_pushcfunction(L, wrap_print);
   lua_pushlightuserdata(L, console->output);
@@ -223,6 +263,7 @@ void console_run(Loop *loop) {
   Console console = {loop, loop->output, .source.memory = loop->output->memory};
   (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? run_terminal : run_piped)(&console);
   text_free(&console.source);
+  signals_notice_hangup();
   loop->keeps_idle_games = loop->options->watch;
   if (!console.is_over && (loop->options->frames >= 0 || loop->options->seconds >= 0))
     loop_run(loop);

@@ -105,7 +105,8 @@ static void show_progress(Loop *loop, double now) {
   const Options *options = loop->options;
   bool has_end = options->frames >= 0 || options->seconds >= 0;
   if (!options->fast || !has_end || options->console ||
-      now - loop->began < SECONDS_BEFORE_PROGRESS || !isatty(STDERR_FILENO)) {
+      now - loop->began < SECONDS_BEFORE_PROGRESS || !isatty(STDERR_FILENO) ||
+      is_in_background(STDERR_FILENO)) {
     return;
   }
   (void)fprintf(stderr, "\r%3.0f%% (%.0f s of game time)", floor(loop->progress * 100), loop->time);
@@ -142,6 +143,7 @@ static LoopEvent await(Loop *loop, double due, bool wants_input) {
     double left = races ? 0 : fmin(fmax(loop->epoch + due - now, 0), CHORE_SECONDS);
     if (left > 0) output_flush(loop->output);
     if ((left > 0 || wants_input) && has_input_within(left, wants_input)) return LOOP_INPUT;
+    if (wants_input && signals_has_terminal_change()) return LOOP_INPUT;
     if (signals_stop()) return LOOP_OVER;
     if (left == 0) return LOOP_RAN;
   }

@@ -29,7 +29,8 @@ typedef struct Loop {
 typedef enum LoopEvent { LOOP_RAN, LOOP_INPUT, LOOP_OVER } LoopEvent;
 
 void loop_open(Loop *loop, wh_engine *engine, const Options *options, Output *output);
-// Runs the next frames, unless standard input, if it is wanted, becomes readable first.
+// Runs the next frames, unless input is wanted and comes first: standard input becomes readable, or
+// the terminal that signals_watch_terminal watches has changed.
 LoopEvent loop_turn(Loop *loop, bool wants_input);
 void loop_run(Loop *loop);
 void loop_close(Loop *loop);

@@ -1,5 +1,5 @@
-// Signals: the orderly stop, and the runaway guard's timer. A process has one set of handlers, so
-// this file has the command's only static state.
+// Signals: the orderly stop, the runaway guard's timer, and what happens to the terminal. A process
+// has one set of handlers, so this file has the command's only static state.
 #pragma once
 
 #include <worldhost/worldhost.h>
@@ -12,7 +12,22 @@ void signals_forget_engine(void);
 // the guard by driving frames. It is off for the shutdown.
 void signals_set_running(bool is_running);
 void signals_interrupt_script(void);
-// The terminal is put back as it is now, if a signal ends the process at once.
-void signals_remember_terminal(void);
 // The signal that asked for the stop, or 0.
 int signals_stop(void);
+
+typedef enum TerminalChange {
+  TERMINAL_UNCHANGED,
+  TERMINAL_RESIZED,
+  TERMINAL_RESUMED, // the process was suspended, and a shell has used the terminal meanwhile
+} TerminalChange;
+
+// From now on changes are noted, and the terminal is put back in its present mode whenever a signal
+// suspends the process or ends it at once.
+void signals_watch_terminal(void);
+bool signals_has_terminal_change(void);
+TerminalChange signals_take_terminal_change(void);
+// Reads and writes fail as soon as a terminal closes, but its SIGHUP comes later or never. This
+// raises it now, if the terminal is gone.
+void signals_notice_hangup(void);
+// Whether the descriptor is a terminal that another job has in the foreground.
+bool is_in_background(int descriptor);

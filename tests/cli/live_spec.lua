@@ -83,7 +83,7 @@ describe("--console with piped input", function()
 end)
 
 describe("a terminal", function()
-  local socket
+  local folder, socket
 
   local function tmux(...) return shell.run { "tmux", "-S", socket, ... } end
 
@@ -95,7 +95,7 @@ describe("a terminal", function()
   end
 
   local function open(body, words)
-    local folder = shell.scratch { ["a.lua"] = command.class("Bank", body) }
+    folder = shell.scratch { ["a.lua"] = command.class("Bank", body) }
     socket = folder .. "/tmux"
     tmux(
       "-u",
@@ -133,6 +133,92 @@ describe("a terminal", function()
     tmux("send-keys", "C-u", "C-d")
     screen_with "status 0"
   end)
+
+  local ENDING = [[function C:on_tick() end
+    function C:on_start() print "up" end
+    function C:on_shutdown() print "down" io.open("ended", "w"):close() end]]
+
+  local function await_file(name)
+    return shell.wait_until(function()
+      local file = io.open(folder .. "/" .. name)
+      return file and file:close()
+    end, function() return ("no file %s, with:\n%s"):format(name, tmux("capture-pane", "-p").stdout) end)
+  end
+
+  local function enter(line) tmux("send-keys", line, "Enter") end
+
+  -- Unlike bash, dash leaves the terminal in the mode that a suspended job left it in.
+  local function open_shell(line)
+    open(ENDING, "PS1='shell: ' W=%s dash -i -s")
+    screen_with "shell:"
+    enter(line)
+  end
+
+  it("goes to the shell on Ctrl-Z in its own mode, and edits again after fg", function()
+    open_shell "stty -g >before; $W --console a.lua"
+    screen_with "up\n>"
+    tmux("send-keys", "6 * 7, Ba")
+    screen_with "> 6 * 7, Ba"
+    tmux("send-keys", "C-z")
+    screen_with "Stopped"
+    enter "stty -g | cmp - before && echo same mode; fg"
+    screen_with "\nsame mode"
+    screen_with "a.lua\n> 6 * 7, Ba"
+    tmux("send-keys", "Tab")
+    screen_with "> 6 * 7, Bank"
+  end)
+
+  it("runs on after bg, and ends there in order", function()
+    open_shell "$W --console a.lua"
+    screen_with "up\n>"
+    enter "Bank:set_timer(0.1, function() if io.open 'go' then io.open('ran', 'w') end end, { loop = true }) return 6 * 7"
+    screen_with "42\n>"
+    tmux("send-keys", "C-z")
+    screen_with "Stopped"
+    enter "bg; touch go"
+    await_file "ran"
+    enter "kill %1; wait %1; echo ended with $?"
+    screen_with "ended with 143"
+    await_file "ended"
+  end)
+
+  it("starts in the background, and prompts after fg", function()
+    open_shell "$W --console a.lua &"
+    screen_with "up\n"
+    enter "fg"
+    screen_with "\n>"
+    tmux("send-keys", "Ba", "Tab")
+    screen_with "> Bank"
+  end)
+
+  it("draws the line being typed once, at the new width", function()
+    open(ENDING, "%s --console")
+    screen_with "up\n>"
+    local line = ("abcdefghij"):rep(11)
+    tmux("send-keys", line)
+    screen_with "\nijabcdefghij"
+    tmux("resize-window", "-x", "150")
+    shell.wait_until(function()
+      local terminal = tmux("display-message", "-p", "#{pane_tty}").stdout:match "%S+"
+      return shell.run({ "stty", "-F", terminal, "size" }).stdout:find " 150"
+    end)
+    tmux("send-keys", "C-a", "Z")
+    assert.equal(1, command.count(screen_with("up\n> Z" .. line .. "\n\n"), ">"))
+  end)
+
+  -- The shell that leads the session ignores SIGHUP and passes none on, so the command has only its
+  -- failing reads and writes to go by.
+  for _, options in ipairs { "", "--console", "--console --seconds 1000" } do
+    it("that closes ends the run in order: " .. options, function()
+      local run = "trap '' HUP; run() { env --default-signal %s " .. options .. " $1; echo $? >s; mv s status; }; run"
+      open(ENDING .. " function C:on_tick() self:print_string 'tick' end", run)
+      screen_with "tick"
+      tmux "kill-server"
+      await_file "status"
+      assert.equal("129\n", shell.read(folder .. "/status"))
+      await_file "ended"
+    end)
+  end
 
   it("colours errors, unless NO_COLOR is set", function()
     open("C.on_start = error", "%s")

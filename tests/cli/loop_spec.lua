@@ -58,15 +58,60 @@ describe("the loop", function()
   end)
 end)
 
-describe("a stop", function()
-  for name, status in pairs { INT = 130, TERM = 143 } do
-    it("by SIG" .. name .. " shuts down in order", function()
-      local process = command.start_manager(FOREVER)
-      process:wait_for "up"
-      process:signal(name)
-      command.holds(command.ends(process:finish(), status), "down")
+-- Starts a manager under `env`, whose option sets the signals that the command inherits.
+local function start_under(env_option, body, ...)
+  local folder = shell.scratch { ["a.lua"] = command.class("M", body) }
+  return shell.start({ "env", env_option, shell.command, "a.lua", ... }, { cwd = folder })
+end
+
+describe("inherited signals", function()
+  for _, option in ipairs { "--block-signal", "--ignore-signal" } do
+    it("leave the guard and os.execute working, under " .. option, function()
+      local body = "function C:on_start() print(os.execute 'exit 3') while true do end end"
+      local result = start_under(option, body, "--max-callback-seconds", "0.1"):finish()
+      assert.equal("nil\texit\t3\n", command.ends(result, 1, "runaway"))
     end)
   end
+
+  it("keep an ignored SIGHUP ignored, as nohup asks", function()
+    local body = FOREVER .. " function C:on_tick() if io.open 'sent' then self:quit_game(7) end end"
+    local sent = shell.scratch {} .. "/sent"
+    local process = start_under("--ignore-signal=HUP", (body:gsub("'sent'", ("%q"):format(sent))))
+    process:wait_for "up"
+    process:signal "HUP"
+    shell.write(sent, "")
+    command.ends(process:finish(), 7)
+  end)
+end)
+
+describe("a stop", function()
+  for name, status in pairs { HUP = 129, INT = 130, TERM = 143 } do
+    it("by SIG" .. name .. " shuts down in order", function()
+      for _, option in ipairs { "--default-signal", "--block-signal" } do
+        local process = start_under(option, FOREVER)
+        process:wait_for "up"
+        process:signal(name)
+        command.holds(command.ends(process:finish(), status), "down")
+      end
+    end)
+
+    it("by SIG" .. name .. " is not cut short by a SIGHUP", function()
+      local body = " function C:on_shutdown() os.execute 'kill -s HUP $PPID' print 'whole' end"
+      local process = start_under("--default-signal", FOREVER .. body)
+      process:wait_for "up"
+      process:signal(name)
+      command.holds(command.ends(process:finish(), status), "whole")
+    end)
+  end
+
+  it("by a SIGTERM that a SIGHUP overtakes is orderly", function()
+    local process = start_under("--default-signal", FOREVER)
+    process:wait_for "up"
+    for _, name in ipairs { "STOP", "TERM", "HUP", "CONT" } do
+      process:signal(name)
+    end
+    command.holds(command.ends(process:finish(), 143), "down")
+  end)
 
   it("reaches a script that drives its game itself", function()
     local process = command.start_manager(
