@@ -82,6 +82,7 @@ function(add_specs folder)
   endforeach()
 endfunction()
 
+add_check_programs(base core_archive)
 add_check_programs(core core_archive)
 add_check_programs(store store_archive)
 add_check_programs(bindings lua_archive)

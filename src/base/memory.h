@@ -1,7 +1,7 @@
 // One engine's memory: every allocation is counted here and can be refused.
 #pragma once
 
-#include "base/small_blocks.h"
+#include "base/heap.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -20,7 +20,7 @@ typedef struct Memory {
   size_t reserve;    // the part of the limit that is kept for reporting errors and shutting down
   int reserve_users; // the reserve is open while this is above 0
   size_t refusals;
-  SmallBlocks small;
+  Heap heap;
 } Memory;
 
 void memory_set_limit(Memory *memory, size_t limit);

@@ -171,7 +171,8 @@ describe("a terminal", function()
   it("runs on after bg, and ends there in order", function()
     open_shell "$W --console a.lua"
     screen_with "up\n>"
-    enter "Bank:set_timer(0.1, function() if io.open 'go' then io.open('ran', 'w') end end, { loop = true }) return 6 * 7"
+    enter "function poll() if io.open 'go' then io.open('ran', 'w') end end"
+    enter "Bank:set_timer(0.1, poll, { loop = true }) return 6 * 7"
     screen_with "42\n>"
     tmux("send-keys", "C-z")
     screen_with "Stopped"
