@@ -29,6 +29,7 @@ option(WORLDHOST_LTO "Optimize at link time in GCC release builds" ${PROJECT_IS_
 set(WORLDHOST_SANITIZE "" CACHE STRING "Value for -fsanitize, such as address,undefined")
 
 include(src/cmake/flags.cmake)
+include(src/cmake/embed.cmake)
 
 # A layer is an object library of the C files in its folders.
 function(worldhost_add_layer name)
@@ -45,6 +46,7 @@ worldhost_add_layer(worldhost_core_layer src/core)
 worldhost_add_layer(worldhost_api_layer src/api)
 worldhost_add_layer(worldhost_store_layer src/store)
 worldhost_add_layer(worldhost_bindings_layer bindings)
+worldhost_embed_lua(worldhost_bindings_layer)
 target_link_libraries(worldhost_store_layer PRIVATE PkgConfig::WORLDHOST_JSON)
 target_link_libraries(worldhost_bindings_layer PRIVATE PkgConfig::WORLDHOST_JSON)
 target_include_directories(worldhost_bindings_layer SYSTEM PRIVATE ${WORLDHOST_LUA_INCLUDE_DIRS})
@@ -87,7 +89,7 @@ if(WORLDHOST_COMMAND)
   worldhost_add_layer(worldhost_command_layer src/command)
   target_include_directories(worldhost_command_layer SYSTEM PRIVATE ${WORLDHOST_EDIT_INCLUDE_DIRS}
                              ${WORLDHOST_JSON_INCLUDE_DIRS} ${WORLDHOST_LUA_INCLUDE_DIRS})
-  include(src/cmake/template.cmake)
+  worldhost_embed_template(worldhost_command_layer)
 
   # Static Lua is faster, and its symbols are exported so that Lua's C modules load. Each shared
   # library less shortens the start.

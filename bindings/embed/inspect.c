@@ -1,5 +1,6 @@
 // wh_check and wh_graph: what can be known of a project without starting it.
 #include "bindings/embed/embed.h"
+#include "bindings/embed/source_slips.h"
 #include "bindings/persist/settings.h"
 
 #include <string.h>
@@ -49,32 +50,46 @@ static Inspection *load(lua_State *L, Vm *vm) {
 
 // ---- Checking ----
 
-// Files that nothing has required yet, such as specs and actors, can at least be compiled.
+// Files that nothing has required yet, such as specs and actors, can at least be compiled. Pushes
+// the paths of those that can be read.
 static void check_syntax(lua_State *L, Vm *vm, const char *root) {
+  lua_newtable(L);
+  int readable = lua_gettop(L);
   push_found_files(L, vm, root, ".", ".lua");
-  for (lua_Integer i = 1; lua_rawgeti(L, FAULTS + 1, i) != LUA_TNIL; i++) {
+  for (lua_Integer i = 1; lua_rawgeti(L, readable + 1, i) != LUA_TNIL; i++) {
     const char *path = push_joined_path(L, root, lua_tostring(L, -1) + strlen("./"));
-    if (push_chunk(L, vm, path) != LUA_OK) project_add_fault(L, PROJECT, path);
-    lua_settop(L, FAULTS + 1);
+    int status = push_chunk(L, vm, path);
+    if (status != LUA_OK) project_add_fault(L, PROJECT, path);
+    lua_pushstring(L, path);
+    if (status != LUA_ERRFILE) append(L, readable);
+    lua_settop(L, readable + 1);
   }
-  lua_settop(L, FAULTS);
+  lua_settop(L, readable);
 }
 
-static void check_slips(lua_State *L, Vm *vm) {
+static void push_every_class(lua_State *L, Vm *vm) {
   lua_newtable(L);
+  int classes = lua_gettop(L);
   LIST_EACH (link, &vm->engine.classes) {
-    const Class *cls = CONTAINER_OF(link, Class, link);
-    if (cls->file && push_class_part(L, vm, cls, CLASS_TABLE)) append(L, FAULTS + 1);
-    lua_settop(L, FAULTS + 1);
+    if (push_class_part(L, vm, CONTAINER_OF(link, Class, link), CLASS_TABLE)) append(L, classes);
+    lua_settop(L, classes);
   }
-  for (lua_Integer i = 1; lua_rawgeti(L, FAULTS + 1, i) != LUA_TNIL; i++) {
+}
+
+static void check_files(lua_State *L, Vm *vm, const char *root) {
+  enum { PATHS = FAULTS + 1, CLASSES };
+  check_syntax(L, vm, root);
+  push_every_class(L, vm);
+  for (lua_Integer i = 1; lua_rawgeti(L, CLASSES, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
     Class *cls = to_class(L, vm, -1);
+    if (!cls->file) continue;
     push_default_slips(L, vm, cls);
     append_all(L, FAULTS);
     push_hook_slips(L, vm, cls);
     append_all(L, FAULTS);
-    lua_pop(L, 1);
   }
+  push_source_slips(L, vm, PATHS, CLASSES);
+  append_all(L, FAULTS);
   lua_settop(L, FAULTS);
 }
 
@@ -113,8 +128,7 @@ static void check_settings(lua_State *L, Vm *vm, const Inspection *inspection) {
 static int check(lua_State *L) {
   Vm *vm = vm_of(L);
   Inspection *inspection = load(L, vm);
-  check_syntax(L, vm, inspection->root);
-  check_slips(L, vm);
+  check_files(L, vm, inspection->root);
   check_levels(L, vm, &inspection->levels);
   check_settings(L, vm, inspection);
   lua_newtable(L);
