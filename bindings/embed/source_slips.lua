@@ -29,7 +29,7 @@ local INDEXERS = { ["."] = true, [":"] = true }
 ---@field is_spec boolean A spec names what is missing on purpose, and shows its own slips when it runs.
 ---@field uses_worldhost boolean It requires the module, or extends a class as worldhost does.
 ---@field classes table<string, { name: string?, takes_name: boolean, extends_builtin: boolean? }> By variable.
----@field assigned? string The name before the latest `=`.
+---@field assigned? string The name that is given the value that is being read.
 ---@field owner? string The class of the latest method.
 ---@field method? string That method's name.
 
@@ -135,11 +135,10 @@ end
 ---@param file SourceFile
 ---@param at integer The place of `extend`, after a colon.
 local function read_extend(file, at)
-  if not file.assigned then return end
   local name = file.strings[at + 1] or file.strings[at + 2]
   local extends_builtin = builtins[file.texts[at - 2]] and file.texts[at - 3] == "." and file.uses_worldhost
   local takes_name = not reads(file, at + 1, "(", ")")
-  file.classes[file.assigned] = { name = name, takes_name = takes_name, extends_builtin = extends_builtin }
+  file.classes[file.assigned or ""] = { name = name, takes_name = takes_name, extends_builtin = extends_builtin }
   file.uses_worldhost = file.uses_worldhost or takes_name
   if name then vocabulary:define(name, "class") end
 end
@@ -167,7 +166,8 @@ end
 local function read_name(file, at)
   local texts = file.texts
   local before, name, after = texts[at - 1], texts[at], texts[at + 1]
-  if after == "=" then file.assigned = name end
+  local goes_on = before == "=" or INDEXERS[before] or before == "or" or name == "or"
+  file.assigned = after == "=" and name or goes_on and file.assigned or nil
   if reads(file, at + 1, "=", "require") then vocabulary:add(name, "class") end
   if before == "local" or before == "function" and (texts[at - 2] == "local" or INDEXERS[after]) then return end
   if after == "=" or before == "function" or INDEXERS[before] and texts[at - 3] == "function" then

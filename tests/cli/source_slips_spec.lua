@@ -140,6 +140,7 @@ describe("check accepts", function()
     { "end C[('olleh'):reverse()] = print do function C:on_start() self:start_task('hello') end" },
     { "local saved = { 'a' } self.saved = { 'b' } local t = { saved = { 'c' } } t.saved = { 'd' }" },
     { "socket:bind(host, 'http') socket.bind(self, 'ftp') self.server:bind('*', 'ssh')" },
+    { "local server = socket.tcp() table.insert(list, wh.Event:new()) server:bind(host, 'http')" },
     { "input:bind(self, 'jump') input:start_task('find it')", { ["lib/input.lua"] = INPUT } },
     { "self:start_task('find it') end function C:start_task(title)" },
     { "self.class.super.on_init(self) Other.super:on_init()" },
