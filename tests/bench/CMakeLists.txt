@@ -4,3 +4,6 @@ target_include_directories(bench_baseline SYSTEM PRIVATE ${WORLDHOST_LUA_INCLUDE
 
 add_executable(bench_api api.c)
 target_link_libraries(bench_api PRIVATE worldhost::worldhost worldhost_flags)
+
+add_executable(bench_growth growth/rows.c)
+target_link_libraries(bench_growth PRIVATE worldhost::worldhost worldhost_flags PkgConfig::WORLDHOST_LUA)
