@@ -243,8 +243,8 @@ local function read_string(file, at, bracket)
     local is_whole_item = (OPENERS[before] or SEPARATORS[before]) and (CLOSERS[after] or SEPARATORS[after])
     if is_whole_item and (read_saved_field(file, at, bracket) or read_argument(file, at, bracket)) then return end
     if CALLS[before] and read_argument(file, at, { opener = at, argument = 1 }) then return end
-  elseif CALLS[before] or CALLS[file.texts[bracket.opener - 1]] then
-    return -- a name that is expected to fail does not show that the project has it
+  elseif file.is_spec and (CALLS[before] or CALLS[file.texts[bracket.opener - 1]]) then
+    return -- a spec may have the same slip
   end
   read_other_string(file, at)
 end

@@ -120,7 +120,7 @@ describe("check accepts", function()
     { "self:set_timer(1, 'destroy') self:start_task('print_string', 'some words') self:start_task(print, 'a')" },
     { "self:set_timer(1, function() return 1, 'a', 2 end) self:start_task(function() end, 'b')" },
     { "if self:find_manager('Audio') then self:get_manager('Audio') end self:find_manager('Bnak')" },
-    { "pcall(function() self:get_manager('Optional') end) pcall(self.get_manager, self, 'Other')" },
+    { "if pcall(function() self:get_manager('Optional') end) then self:get_manager('Optional') end" },
     { "self:get_game_instance():add_manager(wh.Manager:extend 'Late') self:get_manager('Late')" },
     { "self:get_manager('Fake')", { ["spec/a_spec.lua"] = "wh.Manager:extend('Fake')" } },
     { "local Audio = require 'shared.audio' self:get_manager('Audio')" },
