@@ -1,5 +1,6 @@
 #include "bindings/module.h"
 
+#include "bindings/model/defaults.h"
 #include "bindings/nodes/nodes.h"
 #include "bindings/persist/settings.h"
 #include "bindings/persist/storage.h"
@@ -8,13 +9,11 @@
 #include "bindings/run/runner.h"
 #include "bindings/run/threads.h"
 
-static const char REGISTRY_KEY = 0;
-
 static void (*const TOPICS[])(lua_State *, Vm *) = {
-    open_cells,     open_runner,   open_classes,  open_objects, open_managers,
-    open_games,     open_events,   open_waits,    open_worlds,  open_actors,
-    open_time,      open_timers,   open_output,   open_storage, open_saves,
-    open_libraries, open_settings, open_new_game, open_reload};
+    open_cells,    open_runner,   open_metatables, open_defaults, open_classes, open_objects,
+    open_managers, open_games,    open_events,     open_waits,    open_worlds,  open_actors,
+    open_time,     open_timers,   open_output,     open_storage,  open_saves,   open_libraries,
+    open_settings, open_new_game, open_reload};
 
 static void pin(Engine *engine, Cell cell, bool pinned) {
   cell_pin(engine_vm(engine), cell, pinned);
@@ -42,6 +41,8 @@ const Runner LUA_RUNNER = {.class_size = sizeof(ScriptClass),
                            .check_settings = settings_check,
                            .configure = settings_apply,
                            .add_location = add_location,
+                           .keep_fault = keep_fault,
+                           .deliver_faults = deliver_faults,
                            .has_own_hook = has_own_hook,
                            .run_hook = run_hook,
                            .run_task = run_task,
@@ -49,13 +50,6 @@ const Runner LUA_RUNNER = {.class_size = sizeof(ScriptClass),
                            .run_ticks = run_ticks,
                            .run_timers = run_timers,
                            .run_event = run_event};
-
-Vm *vm_find(lua_State *L) {
-  lua_rawgetp(L, LUA_REGISTRYINDEX, &REGISTRY_KEY);
-  Vm *vm = lua_touserdata(L, -1);
-  lua_pop(L, 1);
-  return vm;
-}
 
 Vm *vm_open(lua_State *L, Memory *memory) {
   Vm *vm = vm_find(L);
@@ -67,7 +61,7 @@ Vm *vm_open(lua_State *L, Memory *memory) {
   for (size_t i = 0; i < COUNT_OF(TOPICS); i++) TOPICS[i](L, vm);
   lua_pop(L, 1);
   class_refresh(L, vm, vm->engine.builtin[KIND_OBJECT]);
-  lua_rawsetp(L, LUA_REGISTRYINDEX, &REGISTRY_KEY);
+  lua_rawsetp(L, LUA_REGISTRYINDEX, &VM_KEY);
   vm->is_open = true;
   vm_expect_collections(L, vm);
   return vm;

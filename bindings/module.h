@@ -8,6 +8,4 @@ extern const Runner LUA_RUNNER;
 // Opens the module in this state, once, and leaves the stack as it was. May raise. `memory` may be
 // NULL; if not, it must outlive the state.
 Vm *vm_open(lua_State *L, Memory *memory);
-// NULL if the module has not been opened.
-Vm *vm_find(lua_State *L);
 __attribute__((visibility("default"))) int luaopen_worldhost(lua_State *L);

@@ -35,7 +35,8 @@ function wh.is_valid(value) end
 function wh.weak(object) end
 
 ---Makes each function a node of every object, with the world check done for it. A class's own
----method of that name wins. Declaring the same library again replaces it.
+---method of that name wins, and a built-in node gives way, with a warning.
+---Declaring the same library again replaces it.
 ---@param name string
 ---@param functions table<string, fun(self: wh.Object, ...): ...>
 ---@return table
@@ -62,6 +63,19 @@ function wh.reload(path) end
 ---@field save_dir? string The save folder. Without it, saves stay in memory.
 ---@field config? table<string, table> Settings that win over files: `{ Class = { key = value } }`.
 ---@field quiet? boolean Keeps log lines off standard output.
+---@field name? string The game's name, which its log lines and errors show.
+---@field on_error? fun(fault: wh.Fault) Takes the game's errors, once each frame or call is over.
+
+---What `on_error` gets.
+---@class (exact) wh.Fault
+---@field message string The error, with its file and line.
+---@field traceback string The calls that led to it.
+---@field object string The name of the object whose callback failed.
+---@field callback string A hook's name, or words such as `timer`.
+---@field game string The game's name.
+---@field time number The game's uptime in seconds.
+---@field frame integer The game's frame count.
+---@field seed integer The game's seed.
 
 --#endregion
 --#region Classes and objects
@@ -71,7 +85,7 @@ function wh.reload(path) end
 ---@field class_name string The name given to `extend`.
 ---@field super any The parent class: `Child.super.on_init(self)`.
 ---@field defaults? table Fields that are deep-copied onto each new instance, the parents' first.
----@field tick_interval? number Seconds between calls of `on_tick`. The default is every frame.
+---@field tick_interval? number Seconds between calls of `on_tick`, which is at most once a frame.
 ---@field tick_when_paused? boolean Whether `on_tick` goes on in a pause.
 local Object = {}
 
@@ -217,7 +231,8 @@ function Object:get_global_time_dilation() end
 ---@param enabled boolean
 function Object:set_tick_enabled(enabled) end
 
----As `math.random`, from this object's own stream, which the game's seed and its name fix.
+---As `math.random`, from this object's own stream, which the game's seed and its name fix. A level
+---has a new stream on each visit.
 ---@param m integer
 ---@param n? integer
 ---@return integer
@@ -236,7 +251,7 @@ function Object:quit_game(code) end
 ---@return wh.Timer
 function Object:set_timer(seconds, callback, options) end
 
----A function that gets the object first, or the name of one of its methods.
+---A function or callable table that gets the object first, or the name of one of its methods.
 ---@alias wh.Callback string|fun(self: any, ...): any
 
 ---The options of `set_timer`.
@@ -258,7 +273,7 @@ function Timer:pause() end
 ---Goes on from where `pause` stopped.
 function Timer:resume() end
 
----Starts the countdown again, also after the timer has ended.
+---Starts a countdown of `seconds` again, also after the timer has ended.
 function Timer:restart() end
 
 ---Whether it is counting down. A paused timer is not.
@@ -329,7 +344,8 @@ function Event:new() end
 ---@param callback wh.Callback
 function Event:bind(object, callback) end
 
----Removes that binding or, with no callback, all of the object's.
+---Removes that binding or, with no callback, all of the object's. A method's name and its value
+---are the same callback here.
 ---@param object wh.Object
 ---@param callback? wh.Callback
 function Event:unbind(object, callback) end
@@ -599,8 +615,8 @@ function GameInstance:add_manager(class) end
 ---@param dt? number
 function GameInstance:step(dt) end
 
----Runs `seconds * fps` frames, rounded, without waiting on the wall clock. It returns early if the
----game quits.
+---Runs `seconds * fps` frames without waiting on the wall clock. The part of a frame that rounding
+---leaves is carried to the next call. It returns early if the game quits.
 ---@param seconds number
 function GameInstance:advance(seconds) end
 

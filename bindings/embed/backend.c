@@ -129,7 +129,7 @@ static const Invocation *push_call(lua_State *L) {
   } else {
     lua_pushvalue(L, 2);
   }
-  if (lua_getfield(L, 3, invocation->method) != LUA_TFUNCTION) {
+  if (lua_getfield(L, 3, invocation->method) != LUA_TFUNCTION && !is_callable(L, vm, -1)) {
     raise_error(L, "%s has no method '%s'", push_object_name(L, vm, 2), invocation->method);
   }
   lua_replace(L, 3);
@@ -200,8 +200,10 @@ static int do_new_event(lua_State *L) {
   Vm *vm = vm_of(L);
   push_self(L, request_of(L)->object);
   push_new_event(L, vm);
+  Event *event = request_of(L)->event = check_event(L, vm, 3);
   tie(L, vm, 2, 3);
-  request_of(L)->event = check_event(L, vm, 3);
+  Object *owner = request_of(L)->object;
+  if (object_is_valid(owner) && !event_set_owner(&vm->engine, event, owner)) raise_failure(L, vm);
   return 0;
 }
 
@@ -243,6 +245,6 @@ static bool broadcast(Engine *engine, Event *event, const wh_value *args, size_t
   return run(engine, do_broadcast, &(Request){.event = event, .values = args, .count = count});
 }
 
-const Backend LUA_BACKEND = {extend,    add_library, set_save_dir,  get_field,  set_field,
-                             invoke,    start_task,  hold_callable, hold_color, read_color,
-                             new_event, bind,        broadcast,     embed_close};
+const Backend LUA_BACKEND = {extend,    add_library,   set_save_dir,  get_field,  set_field,
+                             invoke,    start_task,    hold_callable, hold_color, read_color,
+                             new_event, event_destroy, bind,          broadcast,  embed_close};

@@ -117,15 +117,19 @@ lua_Integer check_list(lua_State *L, int index, const char *what) {
 }
 
 // A test runner's spy is a table that can be called.
-static bool has_call_metamethod(lua_State *L) {
-  if (luaL_getmetafield(L, -1, "__call") == LUA_TNIL) return false;
-  lua_pop(L, 1);
-  return true;
+bool is_callable(lua_State *L, Vm *vm, int index) {
+  int type = lua_type(L, index);
+  if (type != LUA_TTABLE && type != LUA_TUSERDATA) return type == LUA_TFUNCTION;
+  if (!lua_getmetatable(L, index)) return false;
+  vm_push(L, vm, STRING_CALL);
+  bool has_call = lua_rawget(L, -2) != LUA_TNIL;
+  lua_pop(L, 2);
+  return has_call;
 }
 
 void resolve_method(lua_State *L, int object) {
   lua_pushvalue(L, -1);
-  if (lua_gettable(L, object) != LUA_TFUNCTION && !has_call_metamethod(L)) {
+  if (lua_gettable(L, object) != LUA_TFUNCTION && !is_callable(L, vm_of(L), -1)) {
     const char *name = lua_tostring(L, -2);
     raise_error(L, "%s has no method '%s'", push_object_name(L, vm_of(L), object), name);
   }
@@ -134,7 +138,7 @@ void resolve_method(lua_State *L, int object) {
 
 void check_callable(lua_State *L, int index, int object) {
   int type = lua_type(L, index);
-  if (type == LUA_TFUNCTION) return;
+  if (type != LUA_TSTRING && is_callable(L, vm_of(L), index)) return;
   if (type != LUA_TSTRING) raise_argument(L, index, "a function or a method's name");
   lua_pushvalue(L, index);
   resolve_method(L, object);

@@ -22,7 +22,9 @@ bool push_option(lua_State *L, int options, const char *key, int type);
 bool boolean_option(lua_State *L, int options, const char *key, bool fallback);
 // The length of the table, which must have no other keys than 1 to that.
 lua_Integer check_list(lua_State *L, int index, const char *what);
-// A function, or the name of a method that the object at `object` has.
+// A function, or a value with a __call. Allocates nothing.
+bool is_callable(lua_State *L, Vm *vm, int index);
+// A callable, or the name of a method that the object at `object` has.
 void check_callable(lua_State *L, int index, int object);
 // Replaces a method's name on top of the stack with the method of the object at `object`.
 void resolve_method(lua_State *L, int object);

@@ -7,7 +7,12 @@
 // watches after each cycle of the collector.
 #include "bindings/model/classes.h"
 
-enum { KEPT_IDLE_THREADS = 64 };
+#include <limits.h>
+
+enum { KEPT_IDLE_THREADS = 64, BYTES_PER_STEP = 16 << 10 };
+
+// Its key in TABLE_WATCHED, which no cell has.
+enum { SENTINEL = -1 };
 
 // The free list has room for every cell, so releasing one cannot fail.
 static void add_free_cell(lua_State *L, Vm *vm) {
@@ -118,7 +123,6 @@ static void sweep(Vm *vm) {
 static int notice_collection(lua_State *L) {
   Vm *vm = vm_of(L);
   if (!vm->is_open) return 0;
-  vm->has_sentinel = false;
   sweep(vm);
   while (vm->idle_threads.count > KEPT_IDLE_THREADS) {
     cell_release(vm, vm->idle_threads.items[--vm->idle_threads.count].cell);
@@ -127,13 +131,29 @@ static int notice_collection(lua_State *L) {
   return 0;
 }
 
+// The sentinel is held weakly too, so one whose finalizer could not run, as in a stack overflow, is
+// seen to be gone.
 void vm_expect_collections(lua_State *L, Vm *vm) {
-  if (vm->has_sentinel || !vm->is_open) return;
-  lua_newuserdatauv(L, 0, 0);
-  vm_push(L, vm, META_SENTINEL);
-  lua_setmetatable(L, -2);
-  lua_pop(L, 1);
-  vm->has_sentinel = true;
+  vm_push(L, vm, TABLE_WATCHED);
+  if (lua_rawgeti(L, -1, SENTINEL) == LUA_TNIL && vm->is_open) {
+    lua_newuserdatauv(L, 0, 0);
+    vm_push(L, vm, META_SENTINEL);
+    lua_setmetatable(L, -2);
+    lua_rawseti(L, -3, SENTINEL);
+  }
+  lua_pop(L, 2);
+}
+
+// The collector paces itself by Lua's own allocations. A value that is small in Lua and large in
+// the core would pile up, so the core's share is added to the collector's debt.
+void vm_charge(lua_State *L, Vm *vm, size_t bytes) {
+  vm->unseen_bytes += bytes;
+  if (LIKELY(vm->unseen_bytes < BYTES_PER_STEP)) return;
+  size_t kilobytes = vm->unseen_bytes >> 10;
+  vm->unseen_bytes = 0;
+  vm_expect_collections(L, vm);
+  if (lua_gc(L, LUA_GCISRUNNING) == 1)
+    lua_gc(L, LUA_GCSTEP, kilobytes < INT_MAX ? (int)kilobytes : INT_MAX);
 }
 
 void open_cells(lua_State *L, Vm *vm) {

@@ -4,8 +4,8 @@
 // assignment. Behind it is the record, a table that holds the class's parts (ClassPart) and is also
 // its instances' metatable. The core has a Class, which holds the record in a weak cell: a class
 // that nothing uses is collected.
-#include "bindings/model/classes.h"
 #include "bindings/model/arguments.h"
+#include "bindings/model/defaults.h"
 
 #include <string.h>
 
@@ -76,6 +76,17 @@ static const char *calling_file(lua_State *L, lua_Debug *info) {
   return info->source[0] == '@' ? info->source + 1 : info->short_src;
 }
 
+void note_place(lua_State *L, Vm *vm, const Class *cls, const char *key) {
+  lua_Debug info;
+  const char *file = calling_file(L, &info);
+  if (!file) return;
+  push_class_record(L, vm, cls);
+  push_subtable(L, lua_gettop(L), CLASS_PLACES);
+  lua_pushfstring(L, "%s:%d: ", file, info.currentline);
+  lua_setfield(L, -2, key);
+  lua_pop(L, 2);
+}
+
 static void check_member(lua_State *L, const Class *cls) {
   const char *key = to_text(L, 2);
   if (!key) return;
@@ -113,6 +124,9 @@ static int assign_member(lua_State *L) {
   lua_settop(L, 3);
   Class *cls = check_class(L, vm, 1, KIND_OBJECT);
   check_member(L, cls);
+  const char *key = to_text(L, 2);
+  if (key && !strcmp(key, "defaults") && !accept_defaults(L, vm, cls, 3)) return 0;
+  if (key && !lua_isfunction(L, 3) && is_like_declaration(key)) note_place(L, vm, cls, key);
   class_assign(L, vm, cls, 2, 3);
   note_declaration(L, vm, cls);
   return 0;
@@ -165,7 +179,7 @@ static void add_class_table(lua_State *L, Vm *vm, int record) {
 
 static int push_record(lua_State *L, Vm *vm, const Class *parent, const char *name) {
   luaL_checkstack(L, CLASS_SLOTS, NULL);
-  vm_expect_collections(L, vm);
+  vm_charge(L, vm, sizeof(ScriptClass) + sizeof(Watch));
   lua_createtable(L, CLASS_PART_COUNT, 4);
   int record = lua_gettop(L);
   lua_createtable(L, 0, USUAL_MEMBERS);
@@ -173,6 +187,7 @@ static int push_record(lua_State *L, Vm *vm, const Class *parent, const char *na
   lua_setfield(L, record, "__index"); // first, so that no other key comes before it in a collision
   lua_rawseti(L, record, CLASS_MEMBERS);
   add_class_table(L, vm, record);
+  if (parent) add_inherited_defaults(L, vm, record);
   lua_newtable(L);
   lua_rawseti(L, record, CLASS_DECLARED);
   lua_newtable(L);
@@ -193,6 +208,7 @@ static int push_record(lua_State *L, Vm *vm, const Class *parent, const char *na
 }
 
 static void join_parent(lua_State *L, Vm *vm, const Class *parent, int record) {
+  script_class(parent)->has_subclasses = true;
   push_class_part(L, vm, parent, CLASS_CHILDREN);
   lua_pushvalue(L, record);
   lua_pushboolean(L, true);

@@ -14,8 +14,13 @@ typedef enum ClassPart {
   CLASS_DECLARED,  // set of the keys that the top level of its file assigned
   CLASS_DEFAULTS,  // the ancestors' `defaults` tables, eldest first
   CLASS_NEEDS,     // keeps the classes in depends_on alive
-  CLASS_LISTENING, // the metatable of instances that are bound by a method's name
-  CLASS_HOOKS,     // the first of the hooks, in the order of Callback
+  CLASS_WATCHING,  // the metatable of instances that could be given an on_tick of their own
+  CLASS_VARIABLES, // a metatable whose __index has the members that subclasses do not copy
+  CLASS_INHERITED_DEFAULTS, // what scripts see as `defaults` when it has declared none
+  CLASS_DEFAULT_EDITS,      // what they have assigned there
+  CLASS_PLACES,             // key -> the "file:line: " of its assignment
+  CLASS_WARNINGS,           // the set of those that it has given
+  CLASS_HOOKS,              // the first of the hooks, in the order of Callback
   CLASS_PART_COUNT = CLASS_HOOKS + HOOK_COUNT - 1
 } ClassPart;
 
@@ -24,7 +29,7 @@ typedef struct ScriptClass {
   Class core;
   const void *address; // of the table that scripts see
   bool is_prepared;    // class_prepare has run since it last changed
-  bool has_defaults, has_warned, is_given_to_c;
+  bool has_defaults, is_given_to_c, has_subclasses, has_properties;
   bool awaits_sync; // a reload has changed its hooks, and the core has not been told
   int field_hint;   // how many fields its instances come to have
   size_t made;
@@ -33,9 +38,7 @@ typedef struct ScriptClass {
 HOT_INLINE ScriptClass *script_class(const Class *cls) { return (ScriptClass *)cls; }
 
 enum ScriptObjectFlag {
-  OBJECT_TIED = OBJECT_FIRST_FREE_FLAG, // it keeps other values alive
-  OBJECT_LISTENS = OBJECT_TIED << 1,    // it is bound by a method's name
-  OBJECT_SHADOWS = OBJECT_TIED << 2,    // and it may have a field of that name
+  OBJECT_TIED = OBJECT_FIRST_FREE_FLAG, // it has a metatable of its own, for its ties
 };
 
 // The low bits of an entry in vm->identities. With neither, the entry points to an object's record.
@@ -78,20 +81,29 @@ void class_assign(lua_State *L, Vm *vm, Class *cls, int key, int value);
 void class_refresh_member(lua_State *L, Vm *vm, Class *cls, int key);
 // The same for every member, after raw changes to CLASS_OWN.
 void class_refresh(lua_State *L, Vm *vm, Class *cls);
-// Sets OBJECT_SHADOWS on the instance at that index if it has a field under the name at `name`, now
-// or whenever it gets one that hides a method. Until then a broadcast need not look at its fields.
-void notice_shadowing(lua_State *L, Vm *vm, int instance, int name);
+// Whether the value is a hook that does something.
+bool is_real_hook(lua_State *L, int index);
+// Whether that is the name of a node that worldhost itself gives the class, as it stands now.
+bool has_builtin_node(lua_State *L, Vm *vm, const Class *cls, const char *name);
+// Copies what Lua looks for in a metatable, from the class record or metatable at `from`.
+void copy_metamethods(lua_State *L, int from, int to);
 // The built-in hooks, which count as no hook.
 int hook_no_op(lua_State *L);
 int inherited_get_world(lua_State *L);
 
 // ---- What a class declares ----
 
-// Before an instance is made: finds its defaults, raises for a bad one, and warns of hook slips.
+// Before an instance is made: finds its defaults, raises for a bad one, and warns of slips.
 void class_prepare(lua_State *L, Vm *vm, Class *cls, Game *game);
-// Pushes a list of "file:line: message": each default named like a method, or each hook slip.
+// Each pushes a list of "file:line: message". The first has what stops the class from having
+// instances, such as a default named like a method. The second has the warnings for the class's own
+// members.
 void push_default_slips(lua_State *L, Vm *vm, Class *cls);
 void push_hook_slips(lua_State *L, Vm *vm, Class *cls);
+// Whether a message may have to say where the member under that key was assigned.
+bool is_like_declaration(const char *key);
+// Keeps the running script's file and line as the place of that member.
+void note_place(lua_State *L, Vm *vm, const Class *cls, const char *key);
 // For the runner. Tells the core a manager class's scope and dependencies.
 bool class_read_dependencies(Engine *engine, Class *cls);
 // Pushes "file:line: ", or "" for a C class.

@@ -136,10 +136,21 @@ void raise_self(lua_State *L, const char *expected) {
 
 const char *push_error_text(lua_State *L, int index) {
   index = lua_absindex(L, index);
-  if (lua_isstring(L, index)) return luaL_tolstring(L, index, NULL);
-  if (luaL_callmeta(L, index, "__tostring")) {
-    if (lua_type(L, -1) == LUA_TSTRING) return lua_tostring(L, -1);
-    lua_pop(L, 1);
+  luaL_checkstack(L, ERROR_SLOTS, NULL);
+  Vm *vm = vm_find(L);
+  if (lua_isstring(L, index)) {
+    luaL_tolstring(L, index, NULL);
+  } else if (!luaL_callmeta(L, index, "__tostring") || lua_type(L, -1) != LUA_TSTRING) {
+    bool is_plain =
+        lua_istable(L, index) && vm && luaL_getmetafield(L, index, "__tostring") == LUA_TNIL;
+    const char *contents = is_plain ? push_readable(L, vm, index) : "";
+    lua_pushfstring(L, "an error whose value is a %s%s%s", luaL_typename(L, index),
+                    is_plain ? ": " : "", contents);
   }
-  return lua_pushfstring(L, "an error whose value is a %s", luaL_typename(L, index));
+  return escape_nuls(L);
+}
+
+int error_as_text(lua_State *L) {
+  push_error_text(L, 1);
+  return 1;
 }

@@ -2,14 +2,15 @@
 
 #include "bindings/model/instances.h"
 
-const HandleType EVENT = {"an event", sizeof(EventHandle), META_EVENT, 1};
+const HandleType EVENT = {"an event", sizeof(EventHandle), META_EVENT, 2};
 
 bool is_event(lua_State *L, int index) { return to_handle(L, index, &EVENT); }
 
 void push_new_event(lua_State *L, Vm *vm) { push_handle(L, vm, &EVENT); }
 
 static Event *open_event(lua_State *L, Vm *vm, int index, EventHandle *handle) {
-  vm_expect_collections(L, vm);
+  if (handle->is_destroyed) raise_error(L, "the event is destroyed");
+  vm_charge(L, vm, sizeof(Event) + 2 * sizeof(Listener) + sizeof(Watch));
   lua_newtable(L);
   if (ref_get(handle->event)) { // a finalizer came first
     lua_pop(L, 1);
@@ -53,6 +54,21 @@ void event_forget_listener(Engine *engine, Event *event, uint32_t slot) {
   lua_settop(shelf, SHELF_END);
 }
 
+void event_destroy(Engine *engine, Event *event) {
+  Vm *vm = engine_vm(engine);
+  lua_State *shelf = vm->shelf;
+  const Object *owner = ref_get(event->owner);
+  if (cell_push(shelf, vm, event->cell) == LUA_TUSERDATA) {
+    *(EventHandle *)lua_touserdata(shelf, -1) = (EventHandle){&EVENT, .is_destroyed = true};
+    push_object(shelf, vm, owner);
+    untie(shelf, -1, -2);
+  }
+  lua_settop(shelf, SHELF_END);
+  cell_release_weak(vm, event->cell);
+  event->cell = 0;
+  event_close(engine, event);
+}
+
 // Functions are aligned, so an odd key is a name's.
 uint64_t listener_key(lua_State *L, int callable) {
   if (lua_type(L, callable) != LUA_TSTRING) return (uintptr_t)lua_topointer(L, callable);
@@ -64,7 +80,7 @@ uint64_t listener_key(lua_State *L, int callable) {
 void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key) {
   Event *event = check_event(L, vm, index);
   Object *listener = check_object(L, vm, object, KIND_OBJECT);
-  if (!object_is_live(listener) || event_find(&vm->engine, event, listener, key)) return;
+  if (!object_is_live(listener) || event_find(&vm->engine, event, listener, key, 0)) return;
   uint32_t slot = event_next_slot(event);
   if (lua_getiuservalue(L, index, 1) != LUA_TTABLE) raise_error(L, "the event is damaged");
   lua_pushvalue(L, object);
@@ -72,7 +88,7 @@ void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, ui
   lua_pushvalue(L, callable);
   lua_rawseti(L, -2, listener_callable_key(slot));
   lua_pop(L, 1);
-  if (event_bind(&vm->engine, event, listener, key)) return;
+  if (event_bind(&vm->engine, event, listener, key, 0)) return;
   event_forget_listener(&vm->engine, event, slot);
   raise_failure(L, vm);
 }

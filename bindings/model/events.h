@@ -7,11 +7,13 @@
 typedef struct EventHandle {
   const HandleType *type;
   Ref event;
+  bool is_destroyed; // by wh_destroy_event
 } EventHandle;
 
 extern const HandleType EVENT;
 
-// The user value lists each listener's object and then its callable.
+// The first user value lists each listener's object and then its callable. The second is the set of
+// the method names that have been bound.
 static inline lua_Integer listener_object_key(uint32_t slot) { return (lua_Integer)slot * 2 + 1; }
 static inline lua_Integer listener_callable_key(uint32_t slot) { return (lua_Integer)slot * 2 + 2; }
 
@@ -23,6 +25,8 @@ Event *check_event(lua_State *L, Vm *vm, int index);
 uint64_t listener_key(lua_State *L, int callable);
 // Binds the object and the callable at those indices to the event at `index`.
 void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key);
+// For wh_destroy_event. Never raises.
+void event_destroy(Engine *engine, Event *event);
 void event_forget_listener(Engine *engine, Event *event, uint32_t slot);
 // Points listeners at the latest versions of their functions. Allocates nothing.
 void events_follow_reload(lua_State *L, Vm *vm);

@@ -4,26 +4,14 @@
 // core, which can do neither. Actors, components, worlds and a game's managers are kept in strong
 // cells until they are destroyed. What `new` makes is in a weak cell, and lives as long as a script
 // can reach it or it has work.
+#include "bindings/model/defaults.h"
 #include "bindings/model/games.h"
 #include "bindings/model/native.h"
 
 enum { MAX_FIELD_HINT = 64 };
 
-void tie(lua_State *L, Vm *vm, int holder, int kept) {
-  holder = lua_absindex(L, holder);
-  kept = lua_absindex(L, kept);
-  if (vm_push_entry(L, vm, TABLE_TIES, holder) == LUA_TNIL) {
-    lua_newtable(L);
-    lua_copy(L, -1, -2);
-    vm_set_entry(L, vm, TABLE_TIES, holder);
-  }
-  lua_pushvalue(L, kept);
-  lua_pushboolean(L, true);
-  lua_rawset(L, -3);
-  lua_pop(L, 1);
-  Object *object = to_object(L, vm, holder);
-  if (object) object->flags |= OBJECT_TIED;
-}
+// About what an object takes in the identity map, the watches and the tables of cells.
+enum { BOOKKEEPING_BYTES = 200 };
 
 static void add_side_tables(lua_State *L, Vm *vm, const Class *cls, const char *name) {
   if (name) {
@@ -90,20 +78,43 @@ static void learn_size(lua_State *L, Class *cls) {
   script_class(cls)->field_hint = count < MAX_FIELD_HINT ? count : MAX_FIELD_HINT;
 }
 
+HOT_INLINE bool needs_watching(const Class *cls) {
+  return !class_has_hook(cls, ON_TICK) && cls->kind != KIND_OBJECT;
+}
+
 void create_instance(lua_State *L, Vm *vm, Object *object) {
   Class *cls = object->cls;
+  Ref ref = ref_to(object);
   lua_State *previous = vm_enter(L, vm);
   bool created = (LIKELY(!cls->data_size) || native_adopt_fields(vm, object)) &&
                  object_create(&vm->engine, object);
   vm_leave(L, vm, previous, created);
+  if (needs_watching(cls) && ref_get(ref)) watch_for_tick(L, vm, object);
   size_t made = ++script_class(cls)->made;
   if (UNLIKELY(!(made & (made - 1)))) learn_size(L, cls);
+}
+
+// An ended game keeps its log and its saves until it is collected, and only new games can make
+// those pile up. So each new one is charged with all that the core has grown by.
+static size_t growth_since_last_game(lua_State *L, Vm *vm) {
+  void *user = NULL;
+  lua_getallocf(L, &user);
+  size_t used = vm->engine.memory->used;
+  int kilobytes = user == vm->engine.memory ? lua_gc(L, LUA_GCCOUNT) : 0;
+  if (kilobytes < 0) return 0; // in a finalizer
+  size_t lua_bytes = (size_t)kilobytes << 10;
+  size_t before = vm->bytes_at_last_game;
+  vm->bytes_at_last_game = used > lua_bytes ? used - lua_bytes : 0;
+  return vm->bytes_at_last_game > before ? vm->bytes_at_last_game - before : 0;
 }
 
 // An outer keeps a manager, which it must shut down. Anything keeps its outer, for its world.
 Object *push_new_object(lua_State *L, Vm *vm, Class *cls, int outer, const char *name,
                         bool collectable) {
-  vm_expect_collections(L, vm);
+  vm_charge(L, vm,
+            cls->kind == KIND_GAME ? growth_since_last_game(L, vm)
+                                   : vm->engine.objects[cls->kind].record_size + sizeof(Extra) +
+                                         cls->data_size + BOOKKEEPING_BYTES);
   Object *above = outer ? check_object(L, vm, outer, KIND_OBJECT) : NULL;
   bool is_tied = above && (above->flags & OBJECT_COLLECTABLE || cls->kind == KIND_MANAGER);
   World *world = above ? search_without_overrides(&vm->engine, above) : NULL;
@@ -136,6 +147,7 @@ static int attach(lua_State *L) {
   object->cell = cell_hold(L, vm, -1);
   identity->pointer = object;
   class_pin(&vm->engine, object->cls);
+  if (needs_watching(object->cls)) watch_for_tick(L, vm, object);
   return 0;
 }
 
@@ -143,25 +155,6 @@ bool instance_attach(Engine *engine, Object *object, Cell fields) {
   Vm *vm = engine_vm(engine);
   return vm_protect(vm, attach, &(Attachment){object, fields}) &&
          (!object->cls->data_size || native_adopt_fields(vm, object));
-}
-
-// The instance is on top of the shelf. Clearing a key that is there allocates nothing.
-static void untie(lua_State *shelf) {
-  int instance = lua_gettop(shelf);
-  lua_pushvalue(shelf, instance);
-  if (lua_rawget(shelf, TABLE_TIES) == LUA_TTABLE) {
-    for (lua_pushnil(shelf); lua_next(shelf, instance + 1); lua_settop(shelf, instance + 2)) {
-      lua_pushvalue(shelf, -2);
-      if (lua_rawget(shelf, TABLE_TIES) != LUA_TTABLE) continue;
-      lua_pushvalue(shelf, instance);
-      lua_pushnil(shelf);
-      lua_rawset(shelf, -3);
-    }
-    lua_pushvalue(shelf, instance);
-    lua_pushnil(shelf);
-    lua_rawset(shelf, TABLE_TIES);
-  }
-  lua_settop(shelf, instance);
 }
 
 static void keep_game_record(Vm *vm, Game *game) {
@@ -176,7 +169,7 @@ static void keep_game_record(Vm *vm, Game *game) {
 
 static void detach_side_tables(Vm *vm, Object *object) {
   if (cell_push(vm->shelf, vm, object->cell) == LUA_TTABLE) {
-    if (object->flags & OBJECT_TIED) untie(vm->shelf);
+    if (object->flags & OBJECT_TIED) untie_all(vm->shelf, vm, object->cls);
     if (object->kind == KIND_GAME) keep_game_record(vm, (Game *)object);
     if (object->cls->data_size) native_detach(vm, object);
   }

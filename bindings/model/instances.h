@@ -58,13 +58,24 @@ void create_instance(lua_State *L, Vm *vm, Object *object);
 // it. on_create has not run.
 Object *push_new_object(lua_State *L, Vm *vm, Class *cls, int outer, const char *name,
                         bool collectable);
-// Copies in all the defaults. With `old_keys`, only those that neither it nor the instance has.
-void copy_defaults(lua_State *L, Vm *vm, Class *cls, int instance, int old_keys);
 // Copies a table's fields, but not what they refer to.
 void copy_fields(lua_State *L, int from, int to);
-// The object at `holder` keeps the value at `kept` alive, until either is destroyed.
-void tie(lua_State *L, Vm *vm, int holder, int kept);
-
 // For the runner.
 bool instance_attach(Engine *engine, Object *object, Cell fields);
 void instance_detach(Engine *engine, Object *object);
+
+// ---- Their metatables ----
+
+// The object at `holder` keeps the value at `kept` alive, until either is destroyed. May raise.
+void tie(lua_State *L, Vm *vm, int holder, int kept);
+// These two allocate nothing. The second is for the instance on top of the stack, which has ended.
+void untie(lua_State *L, int holder, int kept);
+void untie_all(lua_State *L, Vm *vm, const Class *cls);
+// The class's metamethods have changed. Runs no finalizer.
+void refresh_tied_instances(lua_State *L, Vm *vm, const Class *cls, int record);
+// For the new instance on top of the stack, whose class has no on_tick: it ticks if it has one, or
+// gets one later.
+void watch_for_tick(lua_State *L, Vm *vm, Object *object);
+// The end of an instance's __newindex.
+int set_new_field(lua_State *L);
+void open_metatables(lua_State *L, Vm *vm);

@@ -1,10 +1,17 @@
 // Each class's members are flattened into one table, so a method call is one lookup however deep
 // the class is. This file keeps those tables, and the core's view of the hooks, up to date.
+//
+// Flattening makes an assignment visit every subclass, which would be slow for a counter on a base
+// class. So data that is assigned to a class that already has subclasses becomes a variable: the
+// subclasses drop their copies, and reach it through a metatable on their members.
 #include "bindings/model/native.h"
 
 #include <string.h>
 
-enum { MEMBER_SLOTS = 12 };
+enum { MEMBER_SLOTS = 16 };
+
+// CLASS_VARIABLES has its __index under this key too.
+enum { VARIABLE_VALUES = 1 };
 
 int hook_no_op(lua_State *L) {
   (void)L;
@@ -17,7 +24,11 @@ void add_methods(lua_State *L, Vm *vm, Kind kind, const luaL_Reg *methods) {
   lua_pop(L, 1);
 }
 
-static int push_from_part(lua_State *L, int record, ClassPart part, int key) {
+static const char *key_text(lua_State *L, int key) {
+  return lua_type(L, key) == LUA_TSTRING ? lua_tostring(L, key) : "";
+}
+
+static int push_from_part(lua_State *L, int record, int part, int key) {
   lua_rawgeti(L, record, part);
   lua_pushvalue(L, key);
   int type = lua_rawget(L, -2);
@@ -26,17 +37,49 @@ static int push_from_part(lua_State *L, int record, ClassPart part, int key) {
 }
 
 // What a class inherits: its parent's members, or for the root, the libraries' nodes.
-static void push_inherited(lua_State *L, Vm *vm, int record) {
-  if (lua_rawgeti(L, record, CLASS_PARENT) == LUA_TNIL) {
-    vm_push(L, vm, TABLE_NODES);
-  } else {
-    lua_rawgeti(L, -1, CLASS_MEMBERS);
-  }
-  lua_replace(L, -2);
+static bool is_variable(lua_State *L, int record, int key) {
+  int top = lua_gettop(L);
+  bool is = lua_rawgeti(L, record, CLASS_VARIABLES) != LUA_TNIL &&
+            push_from_part(L, top + 1, VARIABLE_VALUES, key) != LUA_TNIL;
+  lua_settop(L, top);
+  return is;
 }
 
-static const char *key_text(lua_State *L, int key) {
-  return lua_type(L, key) == LUA_TSTRING ? lua_tostring(L, key) : "";
+// Lets the members reach the variables of the nearest ancestor that has any, and so on from there.
+static void link_to_variables(lua_State *L, int record, int table) {
+  int top = lua_gettop(L);
+  if (lua_rawgeti(L, record, CLASS_PARENT) != LUA_TNIL &&
+      lua_rawgeti(L, top + 1, CLASS_VARIABLES) == LUA_TNIL) {
+    lua_rawgeti(L, top + 1, CLASS_MEMBERS);
+    if (!lua_getmetatable(L, -1)) lua_pushnil(L);
+  }
+  lua_setmetatable(L, table);
+  lua_settop(L, top);
+}
+
+// Pushes the value that the class's members must have under the key. A library's node gives way to
+// what a script has put on a class, but not to a built-in node.
+static void push_flattened(lua_State *L, Vm *vm, const Class *cls, int record, int key) {
+  int top = lua_gettop(L);
+  const char *text = key_text(L, key);
+  bool is_own = push_from_part(L, record, CLASS_OWN, key) != LUA_TNIL;
+  if (cls == vm->engine.builtin[cls->kind]) {
+    bool gives_way = !is_own || lua_iscfunction(L, -1);
+    if (gives_way && vm_push_entry(L, vm, TABLE_NODES, key) == LUA_TNIL) lua_pop(L, 1);
+  } else if (!is_own && !strcmp(text, "defaults")) {
+    lua_rawgeti(L, record, CLASS_INHERITED_DEFAULTS);
+  }
+  if (lua_isnil(L, -1) && cls->parent && strcmp(text, "abstract") != 0) {
+    lua_rawgeti(L, record, CLASS_PARENT);
+    int parent = lua_gettop(L);
+    if (is_variable(L, parent, key)) {
+      lua_pushnil(L);
+    } else {
+      push_from_part(L, parent, CLASS_MEMBERS, key);
+    }
+  }
+  lua_copy(L, -1, top + 1);
+  lua_settop(L, top + 1);
 }
 
 static bool is_metamethod(const char *key) {
@@ -54,7 +97,7 @@ static void store_member(lua_State *L, int record, int members, int key) {
     lua_pushvalue(L, key);
     lua_pushvalue(L, -2);
     lua_rawset(L, record);
-    if (lua_rawgeti(L, record, CLASS_LISTENING) == LUA_TTABLE) {
+    if (lua_rawgeti(L, record, CLASS_WATCHING) == LUA_TTABLE) {
       lua_pushvalue(L, key);
       lua_pushvalue(L, -3);
       lua_rawset(L, -3);
@@ -68,7 +111,7 @@ static void store_member(lua_State *L, int record, int members, int key) {
 
 // ---- Hooks ----
 
-static bool is_real_hook(lua_State *L, int index) {
+bool is_real_hook(lua_State *L, int index) {
   lua_CFunction function = lua_tocfunction(L, index);
   return lua_toboolean(L, index) && function != hook_no_op && function != inherited_get_world;
 }
@@ -133,28 +176,67 @@ static void sync_hooks(lua_State *L, Vm *vm, Class *cls, int record) {
 
 // ---- Refreshing ----
 
-static void refresh_one(lua_State *L, Vm *vm, Class *cls, int record, int key) {
-  const char *text = key_text(L, key);
-  if (push_from_part(L, record, CLASS_OWN, key) == LUA_TNIL && strcmp(text, "abstract") != 0) {
-    push_inherited(L, vm, record);
-    lua_pushvalue(L, key);
-    lua_rawget(L, -2);
-  }
-  bool is_hook = !strncmp(text, "on_", 3);
-  if (lua_isfunction(L, -1) || !strcmp(text, "defaults")) script_class(cls)->is_prepared = false;
-  if (is_hook) script_class(cls)->has_warned = false;
-  vm->epoch++;
-  store_member(L, record, record + 1, key);
-  lua_settop(L, record + 1);
-  if (is_hook || !strncmp(text, "tick_", 5) || !strcmp(text, "get_world")) {
-    sync_hooks(L, vm, cls, record);
+void copy_metamethods(lua_State *L, int from, int to) {
+  for (lua_pushnil(L); lua_next(L, from); lua_pop(L, 1)) {
+    if (lua_type(L, -2) != LUA_TSTRING) continue;
+    lua_pushvalue(L, -2);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, to);
   }
 }
 
-static void store_all(lua_State *L, int record) {
+// The members are above the record.
+static void refresh_variables(lua_State *L, int record, int key) {
+  link_to_variables(L, record, record + 1);
+  if (lua_rawgeti(L, record, CLASS_VARIABLES) != LUA_TNIL) {
+    lua_rawgeti(L, -1, VARIABLE_VALUES);
+    link_to_variables(L, record, record + 3);
+    lua_pushvalue(L, key);
+    push_from_part(L, record, CLASS_MEMBERS, key);
+    if (is_variable(L, record, key)) lua_rawset(L, record + 3);
+  }
+  lua_settop(L, record + 1);
+}
+
+static void refresh_one(lua_State *L, Vm *vm, Class *cls, int record, int key) {
+  const char *text = key_text(L, key);
+  push_flattened(L, vm, cls, record, key);
+  if (lua_isfunction(L, -1) || is_like_declaration(text)) script_class(cls)->is_prepared = false;
+  vm->epoch++;
+  store_member(L, record, record + 1, key);
+  refresh_variables(L, record, key);
+  if (is_metamethod(text)) refresh_tied_instances(L, vm, cls, record);
+  if (hook_named(text) != HOOK_COUNT || !strncmp(text, "tick_", 5)) sync_hooks(L, vm, cls, record);
+}
+
+// Pops a table, and stores the member under each of its keys.
+static void store_keys_of(lua_State *L, Vm *vm, const Class *cls, int record) {
   int from = lua_gettop(L);
-  for (lua_pushnil(L); lua_next(L, from);) store_member(L, record, record + 1, from + 1);
+  for (lua_pushnil(L); lua_next(L, from);) {
+    lua_pop(L, 1);
+    push_flattened(L, vm, cls, record, from + 1);
+    store_member(L, record, record + 1, from + 1);
+  }
   lua_pop(L, 1);
+}
+
+// Most of a new class's members are its parent's, which are copied as they are.
+static void inherit_members(lua_State *L, Vm *vm, const Class *cls, int record) {
+  lua_rawgeti(L, record, CLASS_PARENT);
+  lua_rawgeti(L, -1, CLASS_MEMBERS);
+  for (lua_pushnil(L); lua_next(L, record + 3);) store_member(L, record, record + 1, record + 4);
+  if (lua_rawgeti(L, record + 2, CLASS_VARIABLES) != LUA_TNIL) {
+    lua_rawgeti(L, -1, VARIABLE_VALUES);
+    store_keys_of(L, vm, cls, record);
+  }
+  static const char *const UNINHERITED[] = {"abstract", "defaults"};
+  for (size_t i = 0; i < COUNT_OF(UNINHERITED); i++) {
+    lua_settop(L, record + 1);
+    lua_pushstring(L, UNINHERITED[i]);
+    push_flattened(L, vm, cls, record, record + 2);
+    store_member(L, record, record + 1, record + 2);
+  }
+  lua_settop(L, record + 1);
 }
 
 static void refresh_all(lua_State *L, Vm *vm, Class *cls, int record) {
@@ -164,94 +246,112 @@ static void refresh_all(lua_State *L, Vm *vm, Class *cls, int record) {
     lua_pushnil(L);
     store_member(L, record, members, members + 1);
   }
-  push_inherited(L, vm, record);
-  store_all(L, record);
   lua_pushnil(L);
-  lua_setfield(L, members, "abstract");
+  lua_rawseti(L, record, CLASS_VARIABLES);
+  link_to_variables(L, record, members);
+  if (cls->parent) inherit_members(L, vm, cls, record);
+  if (cls == vm->engine.builtin[cls->kind]) {
+    vm_push(L, vm, TABLE_NODES);
+    store_keys_of(L, vm, cls, record);
+  }
   lua_rawgeti(L, record, CLASS_OWN);
-  store_all(L, record);
+  store_keys_of(L, vm, cls, record);
   if (cls->native) native_extend_record(L, vm, cls, record);
-  script_class(cls)->is_prepared = script_class(cls)->has_warned = false;
+  refresh_tied_instances(L, vm, cls, record);
+  script_class(cls)->is_prepared = false;
   sync_hooks(L, vm, cls, record);
 }
 
-// Pops a record. A key of 0 means every member.
-static void refresh_tree(lua_State *L, Vm *vm, int key) {
+// Refreshes the class whose record is on top of the stack. A key of 0 means every member.
+static void refresh_class(lua_State *L, Vm *vm, int key) {
   luaL_checkstack(L, MEMBER_SLOTS, NULL);
   int record = lua_gettop(L);
   Class *cls = class_of_record(L, vm, record);
   lua_rawgeti(L, record, CLASS_MEMBERS);
   if (cls && key) refresh_one(L, vm, cls, record, key);
   if (cls && !key) refresh_all(L, vm, cls, record);
-  lua_rawgeti(L, record, CLASS_CHILDREN);
-  for (lua_pushnil(L); lua_next(L, record + 2);) {
-    lua_copy(L, -2, -1);
-    refresh_tree(L, vm, key);
-  }
-  lua_settop(L, record - 1);
+  lua_settop(L, record);
+}
+
+// For each class on the way down, the stack holds its set of subclasses and the one being visited.
+static void refresh_tree(lua_State *L, Vm *vm, const Class *cls, int key) {
+  push_class_record(L, vm, cls);
+  int root = lua_gettop(L);
+  do {
+    refresh_class(L, vm, key);
+    lua_rawgeti(L, -1, CLASS_CHILDREN);
+    lua_pushnil(L);
+    while (lua_gettop(L) > root && !lua_next(L, -2)) lua_pop(L, 1);
+    lua_pop(L, 1);
+  } while (lua_gettop(L) > root);
 }
 
 void class_refresh_member(lua_State *L, Vm *vm, Class *cls, int key) {
-  key = lua_absindex(L, key);
-  push_class_record(L, vm, cls);
-  refresh_tree(L, vm, key);
+  refresh_tree(L, vm, cls, lua_absindex(L, key));
 }
 
-void class_refresh(lua_State *L, Vm *vm, Class *cls) {
-  push_class_record(L, vm, cls);
-  refresh_tree(L, vm, 0);
+void class_refresh(lua_State *L, Vm *vm, Class *cls) { refresh_tree(L, vm, cls, 0); }
+
+// ---- Assigning ----
+
+// What is read from a class's members with no metatable asked, or needs more than a store, stays
+// flat.
+static bool may_be_variable(const char *key) {
+  return strncmp(key, "__", 2) != 0 && hook_named(key) == HOOK_COUNT && !is_like_declaration(key);
+}
+
+// Enters the key among the variables of the record on top of the stack. True if the subclasses must
+// hear of it: they have copies to drop, or do not yet reach this class's variables.
+static bool add_variable(lua_State *L, int key) {
+  int record = lua_gettop(L);
+  bool is_news =
+      push_from_part(L, record, CLASS_MEMBERS, key) != LUA_TNIL && !is_variable(L, record, key);
+  if (lua_rawgeti(L, record, CLASS_VARIABLES) == LUA_TNIL) {
+    is_news = true;
+    lua_createtable(L, 1, 1);
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, -3, "__index");
+    lua_rawseti(L, -2, VARIABLE_VALUES);
+    lua_pushvalue(L, -1);
+    lua_rawseti(L, record, CLASS_VARIABLES);
+  }
+  lua_rawgeti(L, -1, VARIABLE_VALUES);
+  lua_pushvalue(L, key);
+  lua_pushboolean(L, true); // until the refresh puts the value there
+  lua_rawset(L, -3);
+  lua_settop(L, record);
+  return is_news;
 }
 
 void class_assign(lua_State *L, Vm *vm, Class *cls, int key, int value) {
   key = lua_absindex(L, key);
   value = lua_absindex(L, value);
-  push_class_part(L, vm, cls, CLASS_OWN);
+  push_class_record(L, vm, cls);
+  lua_rawgeti(L, -1, CLASS_OWN);
   lua_pushvalue(L, key);
   lua_pushvalue(L, value);
   lua_rawset(L, -3);
   lua_pop(L, 1);
-  class_refresh_member(L, vm, cls, key);
-}
-
-// ---- Fields that hide methods ----
-
-// Its further upvalue is the class's members.
-static int add_listener_field(lua_State *L) {
-  lua_settop(L, 3);
-  if (!lua_istable(L, 1)) raise_self(L, "an object");
-  lua_pushvalue(L, 2);
-  if (lua_rawget(L, EXTRA_UPVALUE(1)) != LUA_TNIL || lua_isfunction(L, 3)) {
-    Object *object = to_object(L, vm_of(L), 1);
-    if (object) object->flags |= OBJECT_SHADOWS;
+  bool is_data = script_class(cls)->has_subclasses && !lua_isfunction(L, value) &&
+                 may_be_variable(key_text(L, key));
+  if (is_data && !add_variable(L, key)) {
+    refresh_class(L, vm, key);
+  } else {
+    refresh_tree(L, vm, cls, key);
   }
   lua_pop(L, 1);
-  lua_rawset(L, 1);
-  return 0;
 }
 
-static void push_listening_metatable(lua_State *L, Vm *vm, int record) {
-  if (lua_rawgeti(L, record, CLASS_LISTENING) != LUA_TNIL) return;
-  lua_newtable(L);
-  copy_fields(L, record, lua_gettop(L));
-  lua_rawgeti(L, record, CLASS_MEMBERS);
-  push_function(L, vm, "field", add_listener_field, 1);
-  lua_setfield(L, -2, "__newindex");
-  lua_pushvalue(L, -1);
-  lua_rawseti(L, record, CLASS_LISTENING);
-}
-
-void notice_shadowing(lua_State *L, Vm *vm, int instance, int name) {
+bool has_builtin_node(lua_State *L, Vm *vm, const Class *cls, const char *name) {
   int top = lua_gettop(L);
-  Object *object = to_object(L, vm, instance);
-  lua_pushvalue(L, name);
-  if (lua_rawget(L, instance) != LUA_TNIL || object->cls->native) {
-    object->flags |= OBJECT_SHADOWS;
-  } else if (!(object->flags & OBJECT_LISTENS)) {
-    Ref ref = ref_to(object);
-    push_class_record(L, vm, object->cls);
-    push_listening_metatable(L, vm, top + 2);
-    lua_setmetatable(L, instance);
-    if (ref_get(ref)) object->flags |= OBJECT_LISTENS;
+  bool has = false;
+  push_member(L, vm, cls, name);
+  for (cls = vm->engine.builtin[cls->kind]; cls && !has; cls = cls->parent) {
+    push_class_part(L, vm, cls, CLASS_OWN);
+    lua_getfield(L, -1, name);
+    has = lua_iscfunction(L, -1) && lua_rawequal(L, -1, top + 1);
   }
   lua_settop(L, top);
+  return has && !is_reserved_name(name);
 }

@@ -30,7 +30,7 @@ static int index_instance(lua_State *L) {
   lua_settop(L, 2);
   const wh_property *property = property_at_key(L);
   if (!property) {
-    lua_rawget(L, MEMBERS_UPVALUE);
+    lua_gettable(L, MEMBERS_UPVALUE);
     return 1;
   }
   Vm *vm = vm_of(L);
@@ -43,10 +43,7 @@ static int assign_instance(lua_State *L) {
   lua_settop(L, 3);
   if (!lua_istable(L, 1)) raise_self(L, "an object");
   const wh_property *property = property_at_key(L);
-  if (!property) {
-    lua_rawset(L, 1);
-    return 0;
-  }
+  if (!property) return set_new_field(L);
   Vm *vm = vm_of(L);
   wh_value value = to_value(L, vm, 3);
   if (value.type == WH_EVENT) tie(L, vm, 1, 3);
@@ -73,7 +70,7 @@ static bool push_properties(lua_State *L, const Class *cls) {
 void native_extend_record(lua_State *L, Vm *vm, const Class *cls, int record) {
   static const luaL_Reg ACCESSORS[] = {{"__index", index_instance},
                                        {"__newindex", assign_instance}};
-  bool has_properties = push_properties(L, cls);
+  bool has_properties = script_class(cls)->has_properties = push_properties(L, cls);
   for (size_t i = 0; has_properties && i < COUNT_OF(ACCESSORS); i++) {
     lua_rawgeti(L, record, CLASS_MEMBERS);
     lua_pushvalue(L, -2);

@@ -3,6 +3,7 @@
 #include "bindings/model/instances.h"
 
 #include <ctype.h>
+#include <string.h>
 
 enum { SHOWN_DEPTH = 4, SHOWN_ITEMS = 50, SHOWN_IN_ALL = 1000, ONE_LINE = 72 };
 
@@ -101,7 +102,8 @@ static const char *push_shown(Printer *printer, int index) {
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   printer->shown++;
   if (lua_type(L, index) == LUA_TSTRING) {
-    lua_pushfstring(L, "\"%s\"", luaL_gsub(L, lua_tostring(L, index), "\n", "\\n"));
+    lua_pushvalue(L, index);
+    lua_pushfstring(L, "\"%s\"", luaL_gsub(L, escape_nuls(L), "\n", "\\n"));
   } else if (lua_istable(L, index) && luaL_getmetafield(L, index, "__tostring") == LUA_TNIL) {
     push_table(printer, index);
   } else {
@@ -118,4 +120,19 @@ static const char *push_shown(Printer *printer, int index) {
 
 const char *push_readable(lua_State *L, Vm *vm, int index) {
   return push_shown(&(Printer){.L = L, .vm = vm}, lua_absindex(L, index));
+}
+
+const char *escape_nuls(lua_State *L) {
+  size_t length = 0;
+  const char *text = lua_tolstring(L, -1, &length);
+  if (strlen(text) == length) return text;
+  luaL_Buffer escaped;
+  luaL_buffinit(L, &escaped);
+  for (const char *end = text + length; text <= end; text += strlen(text) + 1) {
+    luaL_addstring(&escaped, text);
+    if (text + strlen(text) < end) luaL_addstring(&escaped, "\\x00");
+  }
+  luaL_pushresult(&escaped);
+  lua_replace(L, -2);
+  return lua_tostring(L, -1);
 }

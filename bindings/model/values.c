@@ -75,9 +75,9 @@ static int call_native(lua_State *L) {
   }
   wh_value result = wh_nil();
   lua_State *previous = vm_enter(L, vm);
-  bool succeeded = call_function(&vm->engine, native->callable, self, args, count, &result);
+  Text text = {.memory = vm->engine.memory};
+  bool succeeded = call_function(&vm->engine, native->callable, self, args, count, &result, &text);
   bool is_text = succeeded && result.type == WH_STRING;
-  Text text = is_text ? text_take(&vm->engine.returned) : (Text){0};
   bool has_errors = engine_leave(&vm->engine);
   vm->caller = previous;
   if (is_text) push_text(L, &text);

@@ -1,8 +1,19 @@
 #include "bindings/model/vm.h"
 
+#include "bindings/model/arguments.h"
+
 #include <string.h>
 
 enum { SHELF_HEADROOM = 10 };
+
+const char VM_KEY = 0;
+
+Vm *vm_find(lua_State *L) {
+  lua_rawgetp(L, LUA_REGISTRYINDEX, &VM_KEY);
+  Vm *vm = lua_touserdata(L, -1);
+  lua_pop(L, 1);
+  return vm;
+}
 
 void vm_shelve(lua_State *L, Vm *vm, int shelved) {
   lua_xmove(L, vm->shelf, 1);
@@ -76,11 +87,12 @@ bool vm_protect(Vm *vm, lua_CFunction function, void *context) {
   vm_push(L, vm, FUNCTION_PROTECTED);
   lua_pushlightuserdata(L, &request);
   if (lua_pcall(L, 1, 0, 0) == LUA_OK) return true;
-  if (lua_type(L, -1) == LUA_TSTRING) {
-    engine_fail(&vm->engine, "%s", lua_tostring(L, -1));
-  } else {
-    engine_fail(&vm->engine, "an error whose value is a %s", luaL_typename(L, -1));
+  if (!to_text(L, -1) && lua_checkstack(L, 2)) {
+    lua_pushcfunction(L, error_as_text);
+    lua_insert(L, -2);
+    lua_pcall(L, 1, 1, 0);
   }
+  engine_fail(&vm->engine, "%s", lua_type(L, -1) == LUA_TSTRING ? lua_tostring(L, -1) : "an error");
   lua_pop(L, 1);
   return false;
 }
@@ -128,6 +140,20 @@ static void shelve_table(lua_State *L, Vm *vm, Shelved table, const char *mode) 
   vm_shelve(L, vm, (int)table);
 }
 
+// lua_resume and lua_resetthread make these texts outside any protection, where a lack of memory
+// would end the process. A short string that is alive is found, and not made again.
+static void keep_texts(lua_State *L, Vm *vm) {
+  static const char *const TEXTS[] = {"cannot resume dead coroutine",
+                                      "cannot resume non-suspended coroutine", "C stack overflow",
+                                      "error in error handling"};
+  vm_push(L, vm, TABLE_KEPT_TEXTS);
+  for (size_t i = 0; i < COUNT_OF(TEXTS); i++) {
+    lua_pushboolean(L, true);
+    lua_setfield(L, -2, TEXTS[i]);
+  }
+  lua_pop(L, 1);
+}
+
 static void fill_shelf(lua_State *L, Vm *vm) {
   if (!lua_checkstack(vm->shelf, SHELF_END + SHELF_HEADROOM)) raise_memory(L);
   lua_settop(vm->shelf, SHELF_END);
@@ -139,6 +165,9 @@ static void fill_shelf(lua_State *L, Vm *vm) {
   lua_getmetatable(L, -1);
   vm_shelve(L, vm, META_WEAK_KEYS);
   lua_pop(L, 1);
+  keep_texts(L, vm);
+  lua_pushliteral(L, "__call");
+  vm_shelve(L, vm, STRING_CALL);
   push_function(L, vm, NULL, run_protected, 0);
   vm_shelve(L, vm, FUNCTION_PROTECTED);
   for (Callback hook = ON_CREATE; hook < HOOK_COUNT; hook++) {

@@ -26,7 +26,6 @@ typedef enum Shelved {
   TABLE_MODULE,     // what require returns
   TABLE_NAMES,      // weak: object -> the name it was given
   TABLE_ANCHORS,    // weak: class or collectable object -> its record, whatever its metatable is
-  TABLE_TIES,       // weak: object -> the set of values that it keeps alive
   TABLE_RECORDS,    // weak: game -> the box that keeps its record once it has ended
   TABLE_SNAPSHOTS,  // weak: instance of a C class -> the box that keeps its data once it has ended
   TABLE_DECLARED,   // weak: the set of tables that wh.library has returned
@@ -37,6 +36,8 @@ typedef enum Shelved {
   TABLE_PROJECTS,   // real path -> the folder as it was given
   TABLE_REGISTERED, // name -> what wh.register was given
   TABLE_REGISTERED_NAMES, // and back
+  TABLE_FAULTS,           // a list of pairs: a handler, and a fault that waits for it
+  TABLE_KEPT_TEXTS,       // the set of messages that Lua must be able to raise with no memory
   TABLE_CONSOLE,          // the variables that console lines have set
   META_EVENT,
   META_TIMER,
@@ -49,9 +50,14 @@ typedef enum Shelved {
   META_WEAK_KEYS,
   FUNCTION_PROTECTED,
   FUNCTION_FOLLOW_OVERRIDE, // an instance's get_world, when its class has an override
+  FUNCTION_WATCH_FIELDS,    // the __newindex of instances whose class has no on_tick
+  FUNCTION_READ_DEFAULT,    // these three serve a class that has declared no defaults
+  FUNCTION_WRITE_DEFAULT,
+  FUNCTION_LIST_DEFAULTS,
   FUNCTION_DRAIN_TICKS,
   FUNCTION_DRAIN_TIMERS,
   FUNCTION_DRAIN_EVENT,
+  STRING_CALL,
   FIRST_HOOK_NAME,
   FIRST_REASON_NAME = FIRST_HOOK_NAME + HOOK_COUNT,
   SHELF_END = FIRST_REASON_NAME + END_QUIT + 1
@@ -94,9 +100,11 @@ struct Vm {
   Cell last_cell;
   ARRAY_OF(Watch) watches;
   ARRAY_OF(Thread) idle_threads;
-  RefList listed;         // kept here, so that an error while it is read loses nothing
-  const char *stack_base; // of the outermost callback
-  bool is_open, has_sentinel, is_debugged;
+  RefList listed; // kept here, so that an error while it is read loses nothing
+  size_t
+      unseen_bytes; // what the core has allocated for collectable values, unknown to the collector
+  size_t bytes_at_last_game; // how much memory was not Lua's when the latest game was made
+  bool is_open, is_debugged, is_delivering_faults;
   bool is_closing_task, has_replacements;
   Ref console_task;
   Text warning;       // one of Lua's own, as far as it has come
@@ -111,6 +119,11 @@ struct Vm {
 
 // Pushes a vm with an empty module. May raise. `memory` may be NULL; if not, it outlives the state.
 Vm *push_new_vm(lua_State *L, Memory *memory, const Runner *runner);
+
+// The registry has the vm under this address, once the module is open.
+extern const char VM_KEY;
+// NULL until then.
+Vm *vm_find(lua_State *L);
 
 static inline Vm *engine_vm(Engine *engine) { return engine->runner_state; }
 
@@ -153,10 +166,14 @@ bool find_running_script(lua_State *L, lua_Debug *info);
 const char *push_description(lua_State *L, Vm *vm, int index);
 // Pushes a value as a person would want to read it at a prompt.
 const char *push_readable(lua_State *L, Vm *vm, int index);
+// Replaces the string on top of the stack with one that spells each NUL as \x00.
+const char *escape_nuls(lua_State *L);
 // Pushes the text as a string and frees it, also when that raises.
 const char *push_text(lua_State *L, Text *text);
-// The same for an error value: always a string, with no script run but a __tostring.
+// Pushes an error's value as a string with no NUL in it. No script runs but a __tostring.
 const char *push_error_text(lua_State *L, int index);
+// The same as a message handler.
+int error_as_text(lua_State *L);
 
 // ---- Calls into the core that can run callbacks. Nothing may raise between the two. ----
 
@@ -224,8 +241,11 @@ Cell cell_hold_weakly(lua_State *L, Vm *vm, int index);
 static inline void vm_watch(Vm *vm, WatchKind kind, Cell cell, Ref ref) {
   vm->watches.items[vm->watches.count++] = (Watch){kind, cell, ref};
 }
-// Makes sure that collections are noticed. Unlike the rest, it can run finalizers.
+// Unlike the rest, these two can run finalizers. The first makes sure that collections are noticed.
 void vm_expect_collections(lua_State *L, Vm *vm);
+// Before a collectable value is made: tells the collector of the bytes that the core will spend on
+// it.
+void vm_charge(lua_State *L, Vm *vm, size_t bytes);
 void cell_pin(Vm *vm, Cell cell, bool pinned);
 void cell_release(Vm *vm, Cell cell);
 void cell_release_weak(Vm *vm, Cell cell);

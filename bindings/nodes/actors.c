@@ -30,7 +30,7 @@ static int add_component(lua_State *L) {
 
 static const Object *first_component(const Object *actor, const Class *cls) {
   if (!actor->extra) return NULL;
-  LIST_EACH (link, &actor->extra->children) {
+  LIST_EACH (link, &actor->extra->components) {
     const Object *child = CONTAINER_OF(link, Object, sibling);
     if (object_is_live(child) && class_is_a(child->cls, cls)) return child;
   }

@@ -16,12 +16,45 @@ static void follow_callable(lua_State *L, Vm *vm) {
   if (lua_isfunction(L, 3)) follow_replacements(L, vm);
 }
 
+static void note_bound_name(lua_State *L) {
+  if (lua_getiuservalue(L, 1, 2) != LUA_TTABLE) {
+    lua_newtable(L);
+    lua_pushvalue(L, -1);
+    lua_setiuservalue(L, 1, 2);
+  }
+  lua_pushvalue(L, 3);
+  lua_pushboolean(L, true);
+  lua_rawset(L, -3);
+}
+
+static void unbind_callable(lua_State *L, Vm *vm, int callable) {
+  Event *event = check_used_self(L);
+  Object *object = to_object(L, vm, 2);
+  if (event && object) event_unbind(&vm->engine, event, object, listener_key(L, callable));
+}
+
+// A method is one listener to a script, whether it is given by its name or by its value.
+static void unbind_other_spelling(lua_State *L, Vm *vm) {
+  enum { OBJECT = 2, GIVEN, NAMES };
+  if (lua_type(L, GIVEN) == LUA_TSTRING) {
+    lua_pushvalue(L, GIVEN);
+    if (lua_gettable(L, OBJECT) != LUA_TSTRING && is_callable(L, vm, -1))
+      unbind_callable(L, vm, -1);
+  } else if (lua_getiuservalue(L, 1, 2) == LUA_TTABLE) {
+    for (lua_pushnil(L); lua_next(L, NAMES); lua_pop(L, 1)) {
+      lua_copy(L, -2, -1);
+      lua_gettable(L, OBJECT);
+      if (lua_rawequal(L, -1, GIVEN)) unbind_callable(L, vm, -2);
+    }
+  }
+}
+
 static int bind(lua_State *L) {
   Vm *vm = open_vm_of(L);
   check_handle(L, 1, &EVENT);
   check_object(L, vm, 2, KIND_OBJECT);
   check_callable(L, 3, 2);
-  if (lua_type(L, 3) == LUA_TSTRING) notice_shadowing(L, vm, 2, 3);
+  if (lua_type(L, 3) == LUA_TSTRING) note_bound_name(L);
   follow_callable(L, vm);
   bind_listener(L, vm, 1, 2, 3, listener_key(L, 3));
   return 0;
@@ -33,7 +66,7 @@ static int unbind(lua_State *L) {
   Object *object = check_any_object(L, vm, 2, KIND_OBJECT);
   follow_callable(L, vm);
   int type = lua_type(L, 3);
-  if (type != LUA_TNIL && type != LUA_TFUNCTION && type != LUA_TSTRING) {
+  if (type != LUA_TNIL && type != LUA_TSTRING && !is_callable(L, vm, 3)) {
     raise_argument(L, 3, "a function or a method's name");
   }
   if (!event || !object) return 0;
@@ -41,8 +74,8 @@ static int unbind(lua_State *L) {
     event_unbind_object(&vm->engine, event, object);
     return 0;
   }
-  Listener *listener = event_find(&vm->engine, event, object, listener_key(L, 3));
-  if (listener) listener_end(&vm->engine, listener);
+  unbind_callable(L, vm, 3);
+  unbind_other_spelling(L, vm);
   return 0;
 }
 

@@ -29,14 +29,6 @@ static const char *library_of(lua_State *L, int node) {
 static void check_name_is_free(lua_State *L, Vm *vm, const char *library, int key) {
   int top = lua_gettop(L);
   const char *name = lua_tostring(L, key);
-  for (Kind kind = KIND_OBJECT; kind < KIND_COUNT; kind++) {
-    push_class_part(L, vm, vm->engine.builtin[kind], CLASS_OWN);
-    if (lua_getfield(L, -1, name) != LUA_TNIL) {
-      raise_error(L, "the library %s cannot have '%s': the host (worldhost's wh.%s) has that name",
-                  library, name, kind_name(kind));
-    }
-    lua_settop(L, top);
-  }
   const char *holder = vm_push_entry(L, vm, TABLE_NODES, key) ? library_of(L, -1) : NULL;
   if (!library_may_have(&vm->engine, library, name, holder)) raise_failure(L, vm);
   lua_settop(L, top);
@@ -48,7 +40,7 @@ static void push_nodes(lua_State *L, Vm *vm, const char *library, int functions)
   int nodes = lua_gettop(L);
   for (lua_pushnil(L); lua_next(L, functions);) {
     const char *name = to_text(L, -2);
-    if (!name || !lua_isfunction(L, -1)) {
+    if (!name || !is_callable(L, vm, -1)) {
       raise_error(L, "the library %s must map names to functions, but '%s' is a %s", library,
                   name ? name : "a key that is no name", luaL_typename(L, -1));
     }
@@ -81,11 +73,27 @@ static void remove_dropped_nodes(lua_State *L, Vm *vm, const char *library, int 
   lua_pop(L, 1);
 }
 
+static void warn_if_hiding(lua_State *L, Vm *vm, const char *library, const char *name) {
+  Kind kind = KIND_OBJECT;
+  while (kind < KIND_COUNT && !has_builtin_node(L, vm, vm->engine.builtin[kind], name)) kind++;
+  if (kind == KIND_COUNT) return;
+  lua_Debug info;
+  const char *place = find_running_script(L, &info)
+                          ? lua_pushfstring(L, "%s:%d: ", info.short_src, info.currentline)
+                          : lua_pushliteral(L, "");
+  log_warn(&vm->engine, NULL, NULL, "%sthe library %s hides the built-in node '%s'", place, library,
+           name);
+  lua_pop(L, 1);
+}
+
 void declare_library(lua_State *L, Vm *vm, const char *name, int functions) {
   push_nodes(L, vm, name, functions);
   int nodes = lua_gettop(L);
   remove_dropped_nodes(L, vm, name, nodes);
-  for (lua_pushnil(L); lua_next(L, nodes);) set_node(L, vm, nodes + 1);
+  for (lua_pushnil(L); lua_next(L, nodes);) {
+    warn_if_hiding(L, vm, name, lua_tostring(L, nodes + 1));
+    set_node(L, vm, nodes + 1);
+  }
   vm_push(L, vm, TABLE_LIBRARIES);
   lua_pushvalue(L, functions);
   lua_setfield(L, -2, name);

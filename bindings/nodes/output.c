@@ -1,6 +1,8 @@
 // print_string, and reading the log and the screen.
 #include "bindings/nodes/nodes.h"
 
+#include <string.h>
+
 // Leaves the key and the colour on the stack, and gives the colour's index, or 0.
 static int read_print_options(lua_State *L, int options, Print *print) {
   static const char *const KEYS[] = {"screen", "log", "duration", "color", "key", NULL};
@@ -37,64 +39,99 @@ static int print_string(lua_State *L) {
   return 0;
 }
 
-// ---- Reading. A finalizer could print meanwhile, so both lists are read with the collector off.
-// ----
+// ---- Reading ----
 
-static int list_log(lua_State *L) {
-  const Log *log = lua_touserdata(L, 1);
-  lua_createtable(L, (int)log->entries.count, 0);
-  for (size_t i = 0; i < log->entries.count; i++) {
-    const LogEntry *entry = log_entry(log, i);
-    lua_createtable(L, 0, 4);
-    lua_pushnumber(L, entry->time);
-    lua_setfield(L, -2, "time");
-    lua_pushinteger(L, (lua_Integer)entry->frame);
-    lua_setfield(L, -2, "frame");
-    lua_pushlstring(L, entry->bytes, entry->source_length);
-    lua_setfield(L, -2, "source");
-    lua_pushlstring(L, log_entry_text(entry), entry->length);
-    lua_setfield(L, -2, "text");
-    lua_rawseti(L, -2, (lua_Integer)i + 1);
-  }
-  return 1;
+// Making a table can run a finalizer that prints. So the core's entries are first copied into one
+// string, and the tables are made from that.
+typedef struct Copy {
+  const char *at, *end;
+} Copy;
+
+static Copy push_copy(lua_State *L, Text *bytes) {
+  size_t length = bytes->length;
+  const char *first = push_text(L, bytes);
+  return (Copy){first, first + length};
 }
 
-static void push_message(lua_State *L, Vm *vm, const ScreenMessage *message) {
-  lua_createtable(L, 0, 3);
-  lua_pushlstring(L, message->text, message->length);
-  lua_setfield(L, -2, "text");
-  if (message->color) {
-    cell_push(L, vm, message->color);
-    lua_setfield(L, -2, "color");
-  }
-  if (!message->key) return;
-  if (!message->key_is_integer || !lua_stringtonumber(L, message->key)) {
-    lua_pushstring(L, message->key);
-  }
-  lua_setfield(L, -2, "key");
+static const char *take(Copy *copy, size_t length) {
+  copy->at += length;
+  return copy->at - length;
 }
 
-static int list_screen(lua_State *L) {
-  Game *game = lua_touserdata(L, 1);
-  Vm *vm = lua_touserdata(L, 2);
-  lua_newtable(L);
-  lua_Integer count = 0;
-  for (const ScreenMessage *message = log_first_message(&vm->engine, game); message;
-       message = log_next_message(&game->record->log, message)) {
-    push_message(L, vm, message);
-    lua_rawseti(L, -2, ++count);
-  }
-  return 1;
+static void set_text(lua_State *L, const char *key, Copy *copy, size_t length) {
+  lua_pushlstring(L, take(copy, length + 1), length);
+  lua_setfield(L, -2, key);
 }
 
 static int get_log(lua_State *L) {
   Vm *vm = vm_of(L);
-  return call_without_collector(L, vm, list_log, &check_game_record(L, vm)->log);
+  const Log *log = &check_game_record(L, vm)->log;
+  size_t count = log->entries.count;
+  Text bytes = {.memory = vm->engine.memory};
+  for (size_t i = 0; i < count; i++) {
+    const LogEntry *entry = log_entry(log, i);
+    text_add_bytes(&bytes, (const char *)entry,
+                   sizeof *entry + entry->source_length + entry->length + 2);
+  }
+  Copy copy = push_copy(L, &bytes);
+  lua_createtable(L, (int)count, 0);
+  for (LogEntry entry; copy.at < copy.end; append(L, lua_gettop(L) - 1)) {
+    memcpy(&entry, take(&copy, sizeof entry), sizeof entry);
+    lua_createtable(L, 0, 4);
+    lua_pushnumber(L, entry.time);
+    lua_setfield(L, -2, "time");
+    lua_pushinteger(L, (lua_Integer)entry.frame);
+    lua_setfield(L, -2, "frame");
+    set_text(L, "source", &copy, entry.source_length);
+    set_text(L, "text", &copy, entry.length);
+  }
+  return 1;
 }
 
+// Puts each message's colour, or false, in the list on top of the stack. Runs no finalizer.
+static void list_colors(lua_State *L, Vm *vm, Game *game) {
+  for (const ScreenMessage *message = log_first_message(&vm->engine, game); message;
+       message = log_next_message(&game->record->log, message)) {
+    if (message->color) cell_push(L, vm, message->color);
+    if (!message->color) lua_pushboolean(L, false);
+    append(L, lua_gettop(L) - 1);
+  }
+}
+
+static void set_key(lua_State *L, Copy *copy, bool is_integer) {
+  const char *key = take(copy, strlen(copy->at) + 1);
+  if (!is_integer || !lua_stringtonumber(L, key)) lua_pushstring(L, key);
+  lua_setfield(L, -2, "key");
+}
+
+// The list of colours becomes the list of messages.
 static int get_screen_messages(lua_State *L) {
+  enum { LIST = 2 };
   Vm *vm = vm_of(L);
-  return call_without_collector(L, vm, list_screen, check_object(L, vm, 1, KIND_GAME));
+  lua_settop(L, 1);
+  lua_newtable(L);
+  Game *game = (Game *)check_object(L, vm, 1, KIND_GAME);
+  list_colors(L, vm, game);
+  Text bytes = {.memory = vm->engine.memory};
+  for (const ScreenMessage *message = log_first_message(&vm->engine, game); message;
+       message = log_next_message(&game->record->log, message)) {
+    text_add_bytes(&bytes, (const char *)message, sizeof *message);
+    text_add_bytes(&bytes, message->text,
+                   message->length + 1 + (message->key ? strlen(message->key) + 1 : 0));
+  }
+  Copy copy = push_copy(L, &bytes);
+  for (lua_Integer i = 1; copy.at < copy.end; i++) {
+    ScreenMessage message;
+    memcpy(&message, take(&copy, sizeof message), sizeof message);
+    lua_createtable(L, 0, 3);
+    set_text(L, "text", &copy, message.length);
+    if (message.key) set_key(L, &copy, message.key_is_integer);
+    if (message.color) lua_rawgeti(L, LIST, i);
+    if (message.color) lua_setfield(L, -2, "color");
+    lua_rawseti(L, LIST, i);
+  }
+  lua_settop(L, LIST);
+  return 1;
 }
 
 void open_output(lua_State *L, Vm *vm) {

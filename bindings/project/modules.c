@@ -86,8 +86,11 @@ static bool push_current_value(lua_State *L, int entry) {
 
 void remember_module(lua_State *L, int entry, const char *name) {
   if (lua_isnil(L, -1)) {
-    lua_pushboolean(L, true);
-    lua_replace(L, -2);
+    int value = lua_gettop(L);
+    push_loaded(L);
+    if (lua_getfield(L, -1, name) == LUA_TNIL) lua_pushboolean(L, true);
+    lua_replace(L, value);
+    lua_settop(L, value);
   }
   lua_pushstring(L, name);
   lua_setiuservalue(L, entry, FILE_MODULE);

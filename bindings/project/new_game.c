@@ -4,9 +4,9 @@
 
 #include <string.h>
 
-static const char *const OPTIONS[] = {"class",    "managers", "levels", "level", "root",
-                                      "only",     "replace",  "fps",    "seed",  "world_type",
-                                      "save_dir", "config",   "quiet",  NULL};
+static const char *const OPTIONS[] = {
+    "class", "managers",   "levels",   "level",  "root",  "only", "replace",  "fps",
+    "seed",  "world_type", "save_dir", "config", "quiet", "name", "on_error", NULL};
 
 // The plan points into values that these functions leave on the stack.
 
@@ -104,6 +104,19 @@ static const char *keep_path(lua_State *L, int options, const char *key, int par
   return path;
 }
 
+static const char *read_name(lua_State *L, int options) {
+  if (!push_option(L, options, "name", LUA_TSTRING)) return NULL;
+  return check_text(L, lua_gettop(L));
+}
+
+static bool keep_handler(lua_State *L, Vm *vm, int options, int parts) {
+  if (lua_getfield(L, options, "on_error") == LUA_TNIL) return false;
+  if (!is_callable(L, vm, -1))
+    raise_error(L, "the option on_error must be a function, not %s", push_description(L, vm, -1));
+  lua_rawseti(L, parts, GAME_ON_ERROR);
+  return true;
+}
+
 // Pushes the game's parts, and then its project.
 static void push_parts_and_project(lua_State *L, Vm *vm, int options, int set) {
   lua_newtable(L);
@@ -127,7 +140,11 @@ void push_new_game(lua_State *L, Vm *vm, int options, int set) {
   plan.managers = push_classes(L, options, project, "managers", KIND_MANAGER);
   lua_pushvalue(L, -2);
   lua_rawseti(L, parts, GAME_KNOWN);
-  Object *game = push_new_object(L, vm, read_class(L, vm, options, project), 0, NULL, true);
+  const char *name = read_name(L, options);
+  plan.shows_name = name;
+  plan.handles_errors = keep_handler(L, vm, options, parts);
+  Object *game = push_new_object(L, vm, read_class(L, vm, options, project), 0, name, true);
+  if (!class_has_hook(game->cls, ON_TICK)) watch_for_tick(L, vm, game);
   script_game((Game *)game)->parts = cell_hold(L, vm, parts);
 
   Engine *engine = &vm->engine;

@@ -24,7 +24,8 @@ LoadedFile *push_file_entry(lua_State *L, Vm *vm, const char *path);
 int push_chunk(lua_State *L, Vm *vm, const char *path);
 // Pushes what the file returns, running it unless `require` has. On an error, pushes the message.
 bool push_module(lua_State *L, Vm *vm, const char *path, const char *name);
-// Makes the value on top of the stack the file's and the module's. A nil becomes true.
+// Makes the value on top of the stack the file's and the module's. A nil becomes what the file
+// has put in package.loaded itself, or else true.
 void remember_module(lua_State *L, int entry, const char *name);
 // Lets `require` find modules in the folder, in place of the last project's or script's.
 void modules_use_folder(lua_State *L, Vm *vm, const char *folder, bool is_project);

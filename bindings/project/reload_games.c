@@ -1,4 +1,5 @@
 // What a reload does to the running games: their instances, and their managers and levels.
+#include "bindings/model/defaults.h"
 #include "bindings/persist/settings.h"
 #include "bindings/project/project.h"
 #include "bindings/project/reload.h"
@@ -83,7 +84,8 @@ void reload_instances(lua_State *L, Vm *vm, int classes) {
   }
   for (size_t i = 0; i < count; i++) {
     Object *object = ref_get(refs[i]);
-    if (object && object_is_live(object)) call_hook(&vm->engine, object, ON_RELOAD, NULL);
+    if (object && object_is_live(object) && object->flags & OBJECT_CREATED)
+      call_hook(&vm->engine, object, ON_RELOAD, NULL);
   }
 }
 

@@ -8,8 +8,9 @@ static Resumed *volatile *innermost_of(lua_State *L) {
 }
 
 // Nothing may raise until end_running.
-static void begin_running(lua_State *L, Resumed *record, lua_State *thread) {
-  *record = (Resumed){thread, *innermost_of(L)};
+static void begin_running(lua_State *L, Resumed *record, lua_State *thread, bool closes) {
+  Resumed *outer = *innermost_of(L);
+  *record = (Resumed){thread, outer, (outer ? outer->closes : 0) + closes};
   atomic_signal_fence(memory_order_release);
   *innermost_of(L) = record;
 }
@@ -32,7 +33,7 @@ static int run_thread(lua_State *L, lua_State *thread, int arguments) {
   lua_xmove(L, thread, arguments);
   Resumed record;
   int results = 0;
-  begin_running(L, &record, thread);
+  begin_running(L, &record, thread, false);
   int status = lua_resume(thread, L, arguments, &results);
   end_running(L, &record);
   if (status != LUA_OK && status != LUA_YIELD) {
@@ -47,11 +48,22 @@ static int run_thread(lua_State *L, lua_State *thread, int arguments) {
   return results;
 }
 
+// Before 5.4.6, each coroutine that is being closed counts its C calls anew, so Lua's own limit
+// does not stop a chain of them.
+static void check_room_to_close(lua_State *L) {
+  enum { MAX_NESTED_CLOSES = 195, LEAST_ROOM = 256 << 10 };
+  const Resumed *outer = *innermost_of(L);
+  if (!outer || !outer->closes) return;
+  if (outer->closes >= MAX_NESTED_CLOSES || engine_stack_room(&vm_find(L)->engine) < LEAST_ROOM)
+    luaL_error(L, "C stack overflow");
+}
+
 // Closes the thread's variables. Unless that gives LUA_OK, the error is pushed.
 static int close_thread(lua_State *L, lua_State *thread) {
+  check_room_to_close(L);
   Resumed record;
-  begin_running(L, &record, thread);
-  int status = lua_resetthread(thread);
+  begin_running(L, &record, thread, true);
+  int status = reset_thread(thread, L);
   end_running(L, &record);
   if (status != LUA_OK) lua_xmove(thread, L, 1);
   return status;

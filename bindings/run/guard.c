@@ -22,8 +22,9 @@ enum { TRACEBACK_SLOTS = 20, LOCATION_SIZE = LUA_IDSIZE + 16, OLDEST_AGE = 1 << 
 typedef struct Guard {
   Vm *vm;
   Resumed *volatile resumed;
-  volatile double exceeded_seconds; // for the latest stop; 0 when the embedder asked for it
-  const Call *volatile noted;       // the stopped call that the next two describe
+  volatile double
+      exceeded_seconds; // for the latest stop; 0 if the embedder asked, and below 0 for os.exit
+  const Call *volatile noted; // the stopped call that the next two describe
   char location[LOCATION_SIZE];
   const char *traceback; // kept alive as the user value; NULL if memory was refused
 } Guard;
@@ -202,9 +203,14 @@ static void add_cause(Text *message, double exceeded_seconds, const Call *call) 
   }
   text_format(message, "stopped as a runaway: it used more than %g s of CPU time without waiting",
               exceeded_seconds);
-  if (call->callback == ON_TICK || call->timer) {
+  if (call->callback == ON_TICK || call_timer(call)) {
     text_add(message, ", and will not run again until a reload");
   }
+}
+
+void guard_stop_quietly(Vm *vm) {
+  Call *call = running_call(&vm->engine);
+  if (call) stop_call(vm->guard, call, -1);
 }
 
 void guard_describe(Vm *vm, Call *call, lua_State *thread, Text *message, Text *trace) {
@@ -213,8 +219,10 @@ void guard_describe(Vm *vm, Call *call, lua_State *thread, Text *message, Text *
     find_location(thread, guard->location);
     guard->traceback = NULL;
   }
-  text_add(message, guard->location);
-  add_cause(message, guard->exceeded_seconds, call);
+  if (guard->exceeded_seconds >= 0) {
+    text_add(message, guard->location);
+    add_cause(message, guard->exceeded_seconds, call);
+  }
   if (guard->traceback) text_add(trace, guard->traceback);
   guard->noted = NULL;
   lua_sethook(thread, NULL, 0, 0);
@@ -228,11 +236,6 @@ void guard_open(lua_State *L, Vm *vm, bool track_coroutines) {
     vm->guard = made;
   }
   if (track_coroutines) coroutines_track(L, &vm->guard->resumed);
-}
-
-static int error_as_text(lua_State *L) {
-  push_error_text(L, 1);
-  return 1;
 }
 
 int run_chunk(lua_State *L, Vm *vm, int count) {

@@ -46,7 +46,7 @@ bool has_own_hook(Engine *engine, Object *object, Callback hook) {
   if (lua_rawgeti(shelf, is_collectable ? TABLE_WATCHED : TABLE_CELLS, object->cell) ==
       LUA_TTABLE) {
     lua_pushvalue(shelf, FIRST_HOOK_NAME + (int)hook);
-    has = lua_rawget(shelf, -2) == LUA_TFUNCTION;
+    has = lua_rawget(shelf, -2) >= LUA_TTABLE && is_callable(shelf, engine_vm(engine), -1);
   }
   lua_settop(shelf, SHELF_END);
   return has;
@@ -60,7 +60,7 @@ HOT_INLINE bool push_hook(lua_State *L, Vm *vm, const Object *object, Callback h
       lua_rawgeti(shelf, is_collectable ? TABLE_WATCHED : TABLE_CELLS, object->cell) == LUA_TTABLE;
   if (is_found) {
     lua_pushvalue(shelf, FIRST_HOOK_NAME + (int)hook);
-    if (is_class_only(hook) || lua_rawget(shelf, -2) != LUA_TFUNCTION) {
+    if (is_class_only(hook) || lua_rawget(shelf, -2) < LUA_TTABLE || !is_callable(shelf, vm, -1)) {
       is_found = lua_rawgeti(shelf, TABLE_WATCHED, object->cls->cell) == LUA_TTABLE &&
                  lua_rawgeti(shelf, -1, CLASS_HOOKS + (int)hook) != LUA_TNIL;
     }
@@ -151,25 +151,44 @@ HOT_INLINE const Batch *take_batch(lua_State *L, Vm *vm) {
   return batch;
 }
 
+// The class's function, the object and the object's own on_tick are on top of the stack. A stub
+// that is taken back leaves the built-in hook there.
+static COLD void take_own_tick(lua_State *L, Vm *vm, Object *object) {
+  bool is_own = is_callable(L, vm, -1);
+  if (is_own) lua_copy(L, -1, -3);
+  if (!is_own || !is_real_hook(L, -1)) ticks_set_flag(&vm->engine, object, OBJECT_OWN_TICK, false);
+}
+
+// Ticks in a row often share their class, whose function is then fetched once.
 static int drain_ticks(lua_State *L) {
-  enum { CELLS = 1, FUNCTION };
+  enum { CELLS = 1, NAME, DELTA, FUNCTION };
   Vm *vm = vm_of(L);
   const Batch *batch = take_batch(L, vm);
   Call *call = batch->call;
+  TickCursor *cursor = batch->cursor;
   lua_pushvalue(L, CELLS_UPVALUE);
+  vm_push(L, vm, FIRST_HOOK_NAME + ON_TICK);
+  lua_pushnumber(L, cursor->delta);
   const Class *cls = NULL;
   uint64_t epoch = 0;
   double delta = 0;
-  for (const Tick *tick = NULL; (tick = ticks_next(&vm->engine, call, batch->cursor, &delta));) {
+  for (const Tick *tick = NULL; (tick = ticks_next(&vm->engine, call, cursor, &delta));) {
     if (UNLIKELY(tick->cls != cls || epoch != vm->epoch)) {
-      cls = tick->cls;
+      cls = class_has_hook(tick->cls, ON_TICK) ? tick->cls : NULL;
       epoch = vm->epoch;
-      lua_settop(L, CELLS);
-      push_class_part(L, vm, cls, CLASS_HOOKS + ON_TICK);
+      lua_settop(L, DELTA);
+      push_class_part(L, vm, tick->cls, CLASS_HOOKS + ON_TICK);
     }
     lua_pushvalue(L, FUNCTION);
     lua_rawgeti(L, CELLS, tick->cell);
-    lua_pushnumber(L, delta);
+    lua_pushvalue(L, NAME);
+    if (UNLIKELY(lua_rawget(L, -2) != LUA_TNIL || !cls)) take_own_tick(L, vm, tick->object);
+    if (LIKELY(delta == cursor->delta)) {
+      lua_copy(L, DELTA, -1);
+    } else {
+      lua_pop(L, 1);
+      lua_pushnumber(L, delta);
+    }
     lua_callk(L, 2, 0, 0, after_wait);
     call_end(&vm->engine, call);
   }
@@ -239,13 +258,23 @@ static void wake_waiter(lua_State *L, Vm *vm, Call *call, int count) {
   close_task(&vm->engine, call, call->task);
 }
 
-// Puts the listener's function in the slot on top of the stack, above the table of listeners.
-static void fetch_function(lua_State *L, const EventEntry *entry, int listeners) {
+// Puts two values above the table of listeners: the entry's callable, and then for a name, the
+// class's member of that name. True for a name.
+static bool fetch_callable(lua_State *L, Vm *vm, const EventEntry *entry, int listeners) {
   lua_settop(L, listeners);
-  if (lua_rawgeti(L, listeners, listener_callable_key(entry->slot)) != LUA_TSTRING) return;
-  lua_rawgeti(L, listeners, listener_object_key(entry->slot));
-  resolve_named_callable(L);
-  lua_pop(L, 1);
+  bool is_name = lua_rawgeti(L, listeners, listener_callable_key(entry->slot)) == LUA_TSTRING;
+  if (is_name) push_class_part(L, vm, entry->object->cls, CLASS_MEMBERS);
+  lua_pushvalue(L, listeners + 1);
+  if (is_name) lua_gettable(L, -2);
+  if (is_name) lua_replace(L, -2);
+  return is_name;
+}
+
+// The class's member, the object and a value to drop are on top of the stack.
+static COLD void take_own_method(lua_State *L, int name) {
+  lua_copy(L, name, -1);
+  resolve_method(L, lua_gettop(L) - 1);
+  lua_copy(L, -1, -3);
 }
 
 // Listeners in a row often share their function, which is then fetched once.
@@ -263,6 +292,8 @@ static int drain_event(lua_State *L) {
   const Class *cls = NULL;
   uint64_t key = 0;
   uint64_t epoch = 0;
+  bool is_name = false;
+  bool is_function = false;
   for (EventEntry *found = NULL; event_next(&vm->engine, call, cursor, &found);) {
     if (UNLIKELY(!found)) {
       wake_waiter(L, vm, call, count);
@@ -270,16 +301,24 @@ static int drain_event(lua_State *L) {
       continue;
     }
     EventEntry entry = *found;
-    bool shadows = entry.object->flags & OBJECT_SHADOWS;
-    if (UNLIKELY(entry.key != key || entry.object->cls != cls || epoch != vm->epoch || shadows)) {
-      cls = shadows ? NULL : entry.object->cls;
+    if (UNLIKELY(entry.key != key || entry.object->cls != cls || epoch != vm->epoch)) {
+      cls = entry.object->cls;
       key = entry.key;
       epoch = vm->epoch;
-      fetch_function(L, &entry, listeners);
+      is_name = fetch_callable(L, vm, &entry, listeners);
+      is_function = lua_isfunction(L, -1);
     }
-    lua_pushvalue(L, listeners + 1);
+    lua_pushvalue(L, listeners + 2);
     lua_rawgeti(L, listeners, listener_object_key(entry.slot));
-    for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
+    int pushed = 0;
+    if (is_name) { // the object may have a field of that name, which even rawset can give it
+      lua_pushvalue(L, listeners + 1);
+      if (UNLIKELY(lua_rawget(L, -2) != LUA_TNIL || !is_function))
+        take_own_method(L, listeners + 1);
+      if (count) lua_copy(L, ++pushed, -1);
+      if (!count) lua_pop(L, 1);
+    }
+    while (pushed < count) lua_pushvalue(L, ++pushed);
     lua_callk(L, count + 1, 0, 0, after_wait);
     call_end(&vm->engine, call);
   }

@@ -10,4 +10,6 @@ void close_task(Engine *engine, Call *call, Task *task);
 void run_ticks(Engine *engine, Call *call, TickCursor *cursor);
 void run_timers(Engine *engine, Call *call, Game *game);
 void run_event(Engine *engine, Call *call, EventCursor *cursor, const Arguments *arguments);
+bool keep_fault(Engine *engine, Game *game, const Fault *fault);
+void deliver_faults(Engine *engine);
 void open_runner(lua_State *L, Vm *vm);

@@ -15,30 +15,50 @@ static int make_thread(lua_State *L) {
   return 0;
 }
 
+bool has_stack_for_lua(Vm *vm) {
+  size_t room = engine_stack_room(&vm->engine);
+  return room > LUA_STACK_BYTES && room != SIZE_MAX;
+}
+
 bool thread_make(Vm *vm, Thread *thread) { return vm_protect(vm, make_thread, thread); }
 
 // ---- Debuggers ----
 
+Hook hook_of(lua_State *thread) {
+  return (Hook){lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
+}
+
 // debug.sethook keeps each thread's Lua function in this table of the registry.
-static int share_hook_function(lua_State *L) {
-  lua_State *thread = lua_touserdata(L, 1);
+static int copy_hook_function(lua_State *L) {
+  lua_State **threads = lua_touserdata(L, 1);
   if (lua_getfield(L, LUA_REGISTRYINDEX, "_HOOKKEY") != LUA_TTABLE) return 0;
-  if (!lua_checkstack(thread, 1)) return 0;
-  lua_pushthread(thread);
-  lua_xmove(thread, L, 1);
-  lua_pushthread(L);
-  lua_rawget(L, -3);
-  lua_rawset(L, -3);
+  for (int i = 1; i >= 0; i--) {
+    if (!lua_checkstack(threads[i], 1)) return 0;
+    lua_pushthread(threads[i]);
+    lua_xmove(threads[i], L, 1);
+  }
+  lua_rawget(L, 2);
+  lua_rawset(L, 2);
   return 0;
 }
 
-void thread_follow_debugger(Vm *vm, lua_State *thread) {
-  lua_State *caller = vm->caller;
-  lua_Hook hook = lua_gethook(caller);
-  if (guard_owns_hook(hook)) return;
+static void copy_hook(Vm *vm, lua_State *from, lua_State *to) {
+  Hook hook = hook_of(from);
+  if (guard_owns_hook(hook.function)) return;
   vm->is_debugged = true;
-  if (hook && !vm_protect(vm, share_hook_function, thread)) return;
-  lua_sethook(thread, hook, lua_gethookmask(caller), lua_gethookcount(caller));
+  if (hook.function && !vm_protect(vm, copy_hook_function, (lua_State *[]){from, to})) return;
+  lua_sethook(to, hook.function, hook.mask, hook.count);
+}
+
+void thread_follow_debugger(Vm *vm, lua_State *thread) { copy_hook(vm, vm->caller, thread); }
+
+void thread_share_hook(Vm *vm, const Call *call, lua_State *thread, Hook before) {
+  Hook now = hook_of(thread);
+  if (now.function == before.function && now.mask == before.mask && now.count == before.count)
+    return;
+  if (guard_owns_hook(before.function) || guard_owns_hook(lua_gethook(vm->caller))) return;
+  copy_hook(vm, thread, vm->caller);
+  if (call->thread) copy_hook(vm, thread, call->thread);
 }
 
 // ---- Errors ----
@@ -94,7 +114,11 @@ static void report_error(Vm *vm, Call *call, lua_State *thread, int status) {
     text_clear(&report.message);
     guard_describe(vm, call, thread, &report.message, &report.traceback);
   }
-  call_fail(&vm->engine, call, text_string(&report.message), text_string(&report.traceback));
+  if (vm->engine.after_teardown && text_is_empty(&report.message)) {
+    call->failed = call->attention = true; // os.exit has cut it short, which is no error
+  } else {
+    call_fail(&vm->engine, call, text_string(&report.message), text_string(&report.traceback));
+  }
   memory->reserve_users--;
   text_free(&report.message);
   text_free(&report.traceback);
@@ -107,7 +131,7 @@ static void close_variables(Vm *vm, Call *call, lua_State *thread) {
   void *previous = call->thread;
   call->stopped = call->age = 0;
   call->thread = thread;
-  int status = lua_resetthread(thread);
+  int status = reset_thread(thread, vm->caller);
   call->thread = previous;
   if (status == LUA_OK) return;
   bool is_memory = lua_type(thread, -1) == LUA_TSTRING && status == LUA_ERRMEM && !call->stopped;
@@ -131,7 +155,7 @@ void thread_fail(Vm *vm, Call *call, Thread thread, int status) {
 // Lua keeps an xpcall's message handler through lua_resetthread, although it frees the stack that
 // the handler is on. So the wait is resumed once more, only to replace that handler with none.
 void thread_close(Vm *vm, Call *call, Thread thread) {
-  if (lua_status(thread.state) == LUA_YIELD) {
+  if (call && lua_status(thread.state) == LUA_YIELD) {
     int results = 0;
     vm->is_closing_task = true;
     int status = thread_resume(vm, call, thread.state, 0, &results);

@@ -3,9 +3,12 @@
 
 #include "bindings/model/vm.h"
 
-// Lua allows about 200 nested C calls, and each nested callback costs three. So a callback starts
-// its own count, until this much of the C stack is in use.
-enum { UNCOUNTED_STACK_BYTES = 512 << 10 };
+// Lua allows about 200 nested C calls, which keeps it within this much of the C stack.
+enum { LUA_STACK_BYTES = 640 << 10 };
+
+// Each nested callback costs a few of those calls, so past this depth the count starts again, if
+// the stack has room for that.
+enum { ALWAYS_COUNTED_DEPTH = 8 };
 
 // While a task waits, its coroutine is kept in the core's record.
 typedef struct ScriptTask {
@@ -19,6 +22,16 @@ HOT_INLINE Thread *thread_of(Task *task) { return &((ScriptTask *)task)->thread;
 bool thread_make(Vm *vm, Thread *thread);
 // Gives the thread the caller's debug hook, so that debuggers and coverage tools follow callbacks.
 void thread_follow_debugger(Vm *vm, lua_State *thread);
+typedef struct Hook {
+  lua_Hook function;
+  int mask, count;
+} Hook;
+
+Hook hook_of(lua_State *thread);
+// A hook that a callback has set or removed is the program's, and not that of whichever coroutine
+// it ran in.
+void thread_share_hook(Vm *vm, const Call *call, lua_State *thread, Hook before);
+bool has_stack_for_lua(Vm *vm);
 // Reports why the call stopped short, closes its variables and drops the thread.
 void thread_fail(Vm *vm, Call *call, Thread thread, int status);
 // Closes the variables of a cancelled wait, and drops its thread.
@@ -42,13 +55,13 @@ HOT_INLINE void thread_give(Vm *vm, Thread thread) {
 
 // Runs the thread until it returns, waits or fails. `results` gets how many values it left.
 HOT_INLINE int thread_resume(Vm *vm, Call *call, lua_State *thread, int count, int *results) {
-  const char *here = __builtin_frame_address(0);
-  if (call->depth == 1) vm->stack_base = here;
-  bool is_deep = (uintptr_t)vm->stack_base - (uintptr_t)here > UNCOUNTED_STACK_BYTES;
+  bool counts_afresh = UNLIKELY(call->depth > ALWAYS_COUNTED_DEPTH) && has_stack_for_lua(vm);
+  Hook before = UNLIKELY(vm->is_debugged) ? hook_of(thread) : (Hook){0};
   void *previous = call->thread;
   call->thread = thread;
-  int status = lua_resume(thread, is_deep ? vm->caller : NULL, count, results);
+  int status = lua_resume(thread, counts_afresh ? NULL : vm->caller, count, results);
   call->thread = previous;
+  if (UNLIKELY(before.mask || lua_gethookmask(thread))) thread_share_hook(vm, call, thread, before);
   return status;
 }
 

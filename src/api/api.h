@@ -40,6 +40,7 @@ typedef struct Backend {
   bool (*hold_color)(Engine *engine, wh_value color, Cell *cell);
   wh_value (*read_color)(Engine *engine, Cell cell);
   Event *(*new_event)(Engine *engine, Object *owner);
+  void (*destroy_event)(Engine *engine, Event *event);
   bool (*bind)(Engine *engine, Event *event, Object *object, Callable callable);
   bool (*broadcast)(Engine *engine, Event *event, const wh_value *args, size_t count);
   // Frees the engine, or lets go of it.
@@ -96,9 +97,9 @@ const char *type_name(wh_type type);
 bool value_convert(wh_value *value, wh_type type);
 // Copies a string into engine->returned, and points the value at it.
 bool api_return(Engine *engine, wh_value *value);
-// Runs a C function. The result, which may be NULL, lasts as api_return's does.
+// Runs a C function. `result` may be NULL; if it is a string, `kept` gets its bytes.
 bool call_function(Engine *engine, Callable callable, Object *self, const wh_value *args,
-                   size_t count, wh_value *result);
+                   size_t count, wh_value *result, Text *kept);
 uint64_t callable_key(Callable callable);
 
 // Gives a new class all that its spec says: data, hooks, ticks, scope and dependencies.

@@ -31,8 +31,11 @@ void api_free(Api *api, size_t size) {
 const char *wh_format_line(wh_engine *engine, const wh_log_line *line) {
   text_clear(&engine->scratch);
   log_format_line(&engine->scratch,
-                  &(LogLine){line->level == WH_LOG_WARNING, line->time, line->frame, line->source,
-                             line->text, line->length});
+                  &(LogLine){line->level == WH_LOG_WARNING,
+                             {line->game, line->shows_game, line->time, line->frame, 0},
+                             line->source,
+                             line->text,
+                             line->length});
   return engine->scratch.failed ? OUT_OF_MEMORY "\n" : text_string(&engine->scratch);
 }
 
@@ -44,6 +47,10 @@ const char *wh_format_fault(wh_engine *engine, const wh_fault *fault) {
   if (*fault->object) {
     text_format(text, " (in %s of ", fault->callback);
     text_add_printable(text, fault->object, strlen(fault->object), " ");
+    if (fault->shows_game) {
+      text_add(text, ", in the game ");
+      text_add_printable(text, fault->game, strlen(fault->game), " ");
+    }
     text_add(text, ")");
   }
   if (*fault->traceback) text_add(text, "\n  ");
@@ -55,14 +62,23 @@ const char *wh_format_fault(wh_engine *engine, const wh_fault *fault) {
 static void relay_line(void *user, const LogLine *line) {
   const wh_config *config = &api_of(user)->config;
   config->log(config->user,
-              &(wh_log_line){line->is_warning ? WH_LOG_WARNING : WH_LOG_INFO, line->time,
-                             line->frame, line->source, line->text, line->length});
+              &(wh_log_line){line->is_warning ? WH_LOG_WARNING : WH_LOG_INFO, line->moment.time,
+                             line->moment.frame, line->source, line->text, line->length,
+                             line->moment.game, line->moment.shows_game});
 }
 
 static void relay_fault(void *user, const Fault *fault) {
   const wh_config *config = &api_of(user)->config;
-  wh_fault given = {fault->object, fault->callback, fault->message, fault->traceback,
-                    fault->is_out_of_memory};
+  wh_fault given = {fault->object,
+                    fault->callback,
+                    fault->message,
+                    fault->traceback,
+                    fault->is_out_of_memory,
+                    fault->moment.game,
+                    fault->moment.shows_game,
+                    fault->moment.time,
+                    fault->moment.frame,
+                    (int64_t)fault->moment.seed};
   if (config->error) {
     config->error(config->user, &given);
     return;

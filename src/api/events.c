@@ -11,9 +11,18 @@ static Event *api_event(Engine *engine, wh_event handle) {
 wh_event wh_new_event(wh_engine *engine, wh_object owner) {
   Object *self = api_enter_with(engine, owner, KIND_OBJECT);
   if (!self) return (wh_event){0};
-  wh_event made = event_handle(api_of(engine)->backend->new_event(engine, self));
+  bool can_own = object_is_valid(self) || object_fail(engine, self, " is destroyed");
+  wh_event made = event_handle(can_own ? api_of(engine)->backend->new_event(engine, self) : NULL);
   api_leave_with(engine, self, true);
   return made;
+}
+
+void wh_destroy_event(wh_engine *engine, wh_event event) {
+  Event *target = ref_get(REF_OF(event));
+  if (!target || target->is_closed) return;
+  api_enter(engine);
+  api_of(engine)->backend->destroy_event(engine, target);
+  api_leave(engine, true);
 }
 
 bool wh_bind(wh_engine *engine, wh_event event, wh_object object, wh_function function,
@@ -23,7 +32,7 @@ bool wh_bind(wh_engine *engine, wh_event event, wh_object object, wh_function fu
   if (!self) return false;
   Callable callable = {function, user};
   bool is_needless =
-      !object_is_live(self) || event_find(engine, target, self, callable_key(callable));
+      !object_is_live(self) || event_find(engine, target, self, callable_key(callable), 0);
   return api_leave_with(
       engine, self, is_needless || api_of(engine)->backend->bind(engine, target, self, callable));
 }

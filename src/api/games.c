@@ -14,11 +14,16 @@ wh_object wh_new_game(wh_engine *engine, const wh_game_options *options) {
       !check_classes(engine, given.levels, KIND_WORLD)) {
     return (wh_object){0};
   }
-  GamePlan plan = {
-      WORLD_GAME,     (uint64_t)given.seed, given.fps == 0 ? DEFAULT_FPS : given.fps, given.quiet,
-      given.managers, given.levels,         .first_level_name = given.level};
+  GamePlan plan = {WORLD_GAME,
+                   (uint64_t)given.seed,
+                   given.fps == 0 ? DEFAULT_FPS : given.fps,
+                   given.quiet,
+                   .shows_name = given.name != NULL,
+                   .managers = given.managers,
+                   .levels = given.levels,
+                   .first_level_name = given.level};
   api_enter(engine);
-  Game *game = (Game *)object_make(engine, cls, NULL, NULL, 0);
+  Game *game = (Game *)object_make(engine, cls, NULL, given.name, 0);
   wh_object handle = handle_of(game);
   bool has_folder = game && (!given.save_dir ||
                              api_of(engine)->backend->set_save_dir(engine, game, given.save_dir));

@@ -4,12 +4,11 @@
 
 #include <string.h>
 
-// A timer's callable, a message's colour, or one of the events that an object owns.
+// A timer's callable, or a message's colour.
 typedef struct PlainCell {
   Callable callable;
   wh_value color;
-  Ref event;
-  Cell next; // the object's next event, or the next free cell
+  Cell next_free;
 } PlainCell;
 
 typedef struct PlainLibrary {
@@ -48,7 +47,7 @@ static bool plain_hold(Engine *engine, PlainCell contents, Cell *cell) {
   Plain *plain = plain_of(engine);
   if (plain->first_free) {
     *cell = plain->first_free;
-    plain->first_free = plain_cell(engine, *cell)->next;
+    plain->first_free = plain_cell(engine, *cell)->next_free;
     *plain_cell(engine, *cell) = contents;
     return true;
   }
@@ -60,7 +59,7 @@ static bool plain_hold(Engine *engine, PlainCell contents, Cell *cell) {
 static void plain_release(Engine *engine, Cell cell) {
   PlainCell *held = plain_cell(engine, cell);
   if (held->color.type == WH_STRING) memory_free_string(engine->memory, (char *)held->color.string);
-  *held = (PlainCell){.next = plain_of(engine)->first_free};
+  *held = (PlainCell){.next_free = plain_of(engine)->first_free};
   plain_of(engine)->first_free = cell;
 }
 
@@ -77,7 +76,10 @@ static Callable plain_find_method(const Class *cls, const char *name) {
 
 static bool run(Engine *engine, Call *call, Callable callable, const wh_value *args, size_t count,
                 wh_value *result) {
-  if (call_function(engine, callable, call->object, args, count, result)) return true;
+  Text unused = {.memory = engine->memory};
+  bool succeeded = call_function(engine, callable, call->object, args, count, result, &unused);
+  if (unused.bytes) text_free(&unused);
+  if (succeeded) return true;
   Text failure = text_take(&engine->failure);
   call_fail(engine, call, text_string(&failure), "");
   text_free(&failure);
@@ -132,16 +134,6 @@ static void run_event(Engine *engine, Call *call, EventCursor *cursor, const Arg
   }
 }
 
-// An object has a cell only if it owns events.
-static void detach(Engine *engine, Object *object) {
-  for (Cell cell = object->cell; cell;) {
-    PlainCell held = *plain_cell(engine, cell);
-    event_close(engine, held.event.record);
-    plain_release(engine, cell);
-    cell = held.next;
-  }
-}
-
 // With no Lua there is no value to make or forget, and no instance has a hook of its own.
 static bool attach(Engine *engine, Object *object, Cell fields) {
   (void)engine, (void)object, (void)fields;
@@ -159,7 +151,6 @@ static bool has_own_hook(Engine *engine, Object *object, Callback hook) {
 
 static const Runner PLAIN_RUNNER = {.listener_size = sizeof(PlainListener),
                                     .attach = attach,
-                                    .detach = detach,
                                     .release = plain_release,
                                     .forget_listener = forget_listener,
                                     .has_own_hook = has_own_hook,
@@ -223,7 +214,7 @@ static bool invoke(Engine *engine, const Invocation *invocation) {
   Callable callable;
   return resolve(engine, invocation, &callable) &&
          call_function(engine, callable, invocation->object, invocation->args, invocation->count,
-                       invocation->result);
+                       invocation->result, &engine->returned);
 }
 
 static bool start_task(Engine *engine, const Invocation *invocation) {
@@ -266,18 +257,13 @@ static wh_value read_color(Engine *engine, Cell cell) { return plain_cell(engine
 
 static Event *new_event(Engine *engine, Object *owner) {
   Event *event = event_new(engine, 0);
-  Cell cell = 0;
-  if (!event) return NULL;
-  if (plain_hold(engine, (PlainCell){.event = ref_to(event), .next = owner->cell}, &cell)) {
-    owner->cell = cell;
-    return event;
-  }
+  if (!event || event_set_owner(engine, event, owner)) return event;
   event_close(engine, event);
   return NULL;
 }
 
 static bool bind(Engine *engine, Event *event, Object *object, Callable callable) {
-  Listener *listener = event_bind(engine, event, object, callable_key(callable));
+  Listener *listener = event_bind(engine, event, object, callable_key(callable), 0);
   if (listener) ((PlainListener *)listener)->callable = callable;
   return listener;
 }
@@ -299,7 +285,7 @@ static void close_plain(Engine *engine) {
 wh_engine *wh_open_without_lua(const wh_config *config) {
   static const Backend BACKEND = {extend,    add_library, set_save_dir,  get_field,  set_field,
                                   invoke,    start_task,  hold_callable, hold_color, read_color,
-                                  new_event, bind,        broadcast,     close_plain};
+                                  new_event, event_close, bind,          broadcast,  close_plain};
   Plain *plain = (Plain *)api_new(config, sizeof *plain);
   if (!plain) return NULL;
   if (!engine_open(&plain->engine, &plain->api.memory, &PLAIN_RUNNER, plain)) {

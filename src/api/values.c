@@ -77,18 +77,22 @@ bool wh_return(wh_call *call, wh_value value) {
 }
 
 bool call_function(Engine *engine, Callable callable, Object *self, const wh_value *args,
-                   size_t count, wh_value *result) {
+                   size_t count, wh_value *result, Text *kept) {
   RunningCall running = {{engine, handle_of(self), self->extra ? self->extra->data : NULL,
                           callable.user, args, count, wh_nil()},
                          {.memory = engine->memory}};
   object_hold(self);
   text_clear(&engine->failure);
+  Text returned = text_take(&engine->returned); // it is the caller's, and may be an argument
   bool succeeded = callable.function(&running.call);
   if (!succeeded && text_is_empty(&engine->failure)) engine_fail(engine, "a C function failed");
   if (succeeded && result) {
     *result = running.call.result;
-    succeeded = api_return(engine, result);
+    succeeded = copy_string(engine, &running.string, result);
   }
+  text_put_back(&engine->returned, returned);
+  if (succeeded && result && result->type == WH_STRING)
+    text_put_back(kept, text_take(&running.string));
   if (running.string.bytes) text_free(&running.string);
   object_release(engine, self);
   return succeeded;

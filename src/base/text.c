@@ -93,3 +93,8 @@ void text_free(Text *text) {
   memory_free(text->memory, text->bytes, text->capacity);
   *text = (Text){.memory = text->memory};
 }
+
+void text_put_back(Text *text, Text taken) {
+  if (text->bytes) text_free(text);
+  *text = taken;
+}

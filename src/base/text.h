@@ -29,5 +29,7 @@ static inline bool text_is_empty(const Text *text) { return !text->length && !te
 
 // Moves the contents out and leaves `text` empty.
 Text text_take(Text *text);
+// Undoes text_take, and frees what `text` has got since.
+void text_put_back(Text *text, Text taken);
 void text_clear(Text *text);
 void text_free(Text *text);

@@ -54,8 +54,10 @@ bool instruments_start(Instruments *instruments, const Options *options, Output 
 }
 
 bool instruments_finish(Instruments *instruments, Output *output) {
-  wh_observe(output->engine, NULL);
+  if (instruments->is_finished) return true;
+  instruments->is_finished = true;
+  instruments->observer = (wh_observer){0};
   if (instruments->options->profile) profile_report(&instruments->profile, output);
-  return !instruments->trace.file || trace_close(&instruments->trace) ||
+  return !instruments->trace.file || trace_close(&instruments->trace, wall_seconds()) ||
          refuse_trace(instruments->options);
 }

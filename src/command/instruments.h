@@ -10,6 +10,7 @@ typedef struct Instruments {
   wh_observer observer;
   Profile profile;
   Trace trace;
+  bool is_finished;
 } Instruments;
 
 // Both have said why they fail.

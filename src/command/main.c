@@ -43,38 +43,6 @@ static int load_and_loop(const Options *options, Output *output) {
   return loop.has_failed ? STATUS_SCRIPT_ERROR : 0;
 }
 
-static int run(const Options *options, Output *output) {
-  Instruments instruments;
-  if (!instruments_start(&instruments, options, output)) return STATUS_USAGE;
-  signals_set_running(true);
-  int status = load_and_loop(options, output);
-  signals_set_running(false);
-  wh_reset(output->engine);
-  bool is_measured = instruments_finish(&instruments, output);
-  wh_engine_status engine = wh_engine_status_of(output->engine);
-  if (status) return status;
-  return engine.errors || !is_measured ? STATUS_SCRIPT_ERROR : engine.quit_code;
-}
-
-static int with_engine(const Options *options, Output *output) {
-  output->engine = wh_open(&(wh_config){.memory_limit = options->max_memory,
-                                        .log = output_log,
-                                        .error = output_fault,
-                                        .user = output,
-                                        .track_coroutines = options->max_callback_seconds > 0});
-  int status = STATUS_SCRIPT_ERROR;
-  if (!output->engine) {
-    output_complain(OUT_OF_MEMORY);
-  } else if (!signals_start(output->engine, options->max_callback_seconds)) {
-    output_complain("cannot start the runaway guard: %s", strerror(errno));
-  } else {
-    status = options->action == ACTION_RUN ? run(options, output) : inspect(options, output);
-  }
-  signals_forget_engine();
-  wh_close(output->engine);
-  return status;
-}
-
 // A reader that has gone, such as `head`, needs no message.
 static int final_status(const Output *output, int status) {
   if (signals_stop()) return STATUS_SIGNAL + signals_stop();
@@ -82,6 +50,58 @@ static int final_status(const Output *output, int status) {
     output_complain("cannot write to standard output: %s", strerror(output->write_error));
   }
   return output->write_error ? STATUS_SCRIPT_ERROR : status;
+}
+
+typedef struct Run {
+  Output *output;
+  Instruments instruments;
+} Run;
+
+// The games have ended. An error that was logged is never hidden by a status of 0.
+static int finish_run(Run *run, int status) {
+  bool is_measured = instruments_finish(&run->instruments, run->output);
+  if (status) return status;
+  return wh_engine_status_of(run->output->engine).errors || !is_measured ? STATUS_SCRIPT_ERROR : 0;
+}
+
+static int before_exit(void *user, int status) {
+  Run *run = user;
+  status = finish_run(run, status);
+  signals_forget_engine();
+  output_close(run->output);
+  return final_status(run->output, status);
+}
+
+static int play(const Options *options, Run *run) {
+  Output *output = run->output;
+  if (!instruments_start(&run->instruments, options, output)) return STATUS_USAGE;
+  signals_set_running(true);
+  int status = wh_on_exit(output->engine, before_exit, run) ? load_and_loop(options, output)
+                                                            : status_of(WH_SCRIPT_FAILED, output);
+  signals_set_running(false);
+  wh_reset(output->engine);
+  status = finish_run(run, status);
+  return status ? status : wh_engine_status_of(output->engine).quit_code;
+}
+
+static int with_engine(const Options *options, Output *output) {
+  output->engine = wh_open(&(wh_config){.memory_limit = options->max_memory,
+                                        .log = output_log,
+                                        .error = output_fault,
+                                        .user = output,
+                                        .track_coroutines = true});
+  Run run = {.output = output};
+  int status = STATUS_SCRIPT_ERROR;
+  if (!output->engine) {
+    output_complain(OUT_OF_MEMORY);
+  } else if (!signals_start(output->engine, options->max_callback_seconds)) {
+    output_complain("cannot start the runaway guard: %s", strerror(errno));
+  } else {
+    status = options->action == ACTION_RUN ? play(options, &run) : inspect(options, output);
+  }
+  signals_forget_engine();
+  wh_close(output->engine);
+  return status;
 }
 
 // If a standard stream is closed, a save or a trace must not take its place and get log lines.

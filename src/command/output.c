@@ -68,6 +68,10 @@ static json_t *json_of(const Output *output, const char *text) {
   return json_of_text(output->memory, text, strlen(text));
 }
 
+static json_t *json_of_game(const Output *output, const char *name) {
+  return *name ? json_of(output, name) : NULL;
+}
+
 static void write_json(Output *output, FILE *stream, json_t *line) {
   if (stream == stderr) output_flush(output);
   char *text = json_dumps(line, JSON_REAL_PRECISION(15));
@@ -79,9 +83,11 @@ static void write_json(Output *output, FILE *stream, json_t *line) {
 static void write_json_line(Output *output, const wh_log_line *line) {
   bool is_warning = line->level == WH_LOG_WARNING;
   write_json(output, is_warning ? stderr : stdout,
-             json_pack("{ss*sfsIsoso}", "level", is_warning ? "warning" : NULL, "time", line->time,
-                       "frame", (json_int_t)line->frame, "source", json_of(output, line->source),
-                       "text", json_of_text(output->memory, line->text, line->length)));
+             json_pack("{ss*sfsIsososo*}", "level", is_warning ? "warning" : NULL, "time",
+                       line->time, "frame", (json_int_t)line->frame, "source",
+                       json_of(output, line->source), "text",
+                       json_of_text(output->memory, line->text, line->length), "game",
+                       json_of_game(output, line->game)));
 }
 
 // ---- The sinks ----
@@ -102,6 +108,7 @@ void output_log(void *user, const wh_log_line *line) {
 static bool count_repeat(Output *output, const wh_fault *fault) {
   uint64_t hash = hash_mix(hash_bytes(fault->message, strlen(fault->message))) +
                   hash_bytes(fault->traceback, strlen(fault->traceback));
+  if (fault->shows_game) hash = hash_mix(hash) + hash_bytes(fault->game, strlen(fault->game));
   const MapEntry *known = map_find(&output->seen, hash | 1);
   if (known && known->number) return ++output->repeated.items[known->number - 1].count;
   if (output->repeated.count == MAX_DISTINCT_ERRORS) return false;
@@ -126,9 +133,12 @@ void output_fault(void *user, const wh_fault *fault) {
     return;
   }
   write_json(output, stderr,
-             json_pack("{sssosssoso}", "level", "error", "source", json_of(output, fault->object),
-                       "callback", fault->callback, "text", json_of(output, fault->message),
-                       "traceback", json_of(output, fault->traceback)));
+             json_pack("{sssosssososo*sfsIsI}", "level", "error", "source",
+                       json_of(output, fault->object), "callback", fault->callback, "text",
+                       json_of(output, fault->message), "traceback",
+                       json_of(output, fault->traceback), "game", json_of_game(output, fault->game),
+                       "time", fault->time, "frame", (json_int_t)fault->frame, "seed",
+                       (json_int_t)fault->seed));
 }
 
 // ---- The command's own lines ----

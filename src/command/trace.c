@@ -7,7 +7,7 @@
 #include <string.h>
 
 bool trace_open(Trace *trace, Memory *memory, const char *path, double now) {
-  *trace = (Trace){memory, fopen(path, "we"), now};
+  *trace = (Trace){memory, fopen(path, "we"), now, 0};
   return trace->file &&
          fputs("{\"displayTimeUnit\":\"ms\",\"traceEvents\":[\n{\"ph\":\"M\",\"pid\":1,\"tid\":1,"
                "\"ts\":0,\"name\":\"process_name\",\"args\":{\"name\":\"worldhost\"}}",
@@ -29,6 +29,7 @@ static void add_string(Trace *trace, const char *before, const char *text) {
 }
 
 void trace_begin(Trace *trace, const wh_observed_call *call, double now) {
+  trace->open_events++;
   begin_event(trace, 'B', now);
   if (!call) {
     (void)fputs(",\"cat\":\"frame\",\"name\":\"frame\"}", trace->file);
@@ -43,12 +44,16 @@ void trace_begin(Trace *trace, const wh_observed_call *call, double now) {
 }
 
 void trace_end(Trace *trace, double now) {
+  trace->open_events--;
   begin_event(trace, 'E', now);
   (void)fputc('}', trace->file);
 }
 
-bool trace_close(Trace *trace) {
+bool trace_close(Trace *trace, double now) {
+  while (trace->open_events) trace_end(trace, now);
   (void)fputs("\n]}\n", trace->file);
   bool has_failed = ferror(trace->file);
-  return !fclose(trace->file) && !has_failed;
+  has_failed |= fclose(trace->file) != 0;
+  trace->file = NULL;
+  return !has_failed;
 }

@@ -24,10 +24,14 @@ void call_refuse(Engine *engine) {
   engine->reported_nesting = true;
 }
 
+Timer *call_timer(const Call *call) {
+  if (call->callback != CALL_TIMER) return NULL;
+  return ref_get(call->task ? call->task->timer : (Ref){call->timer, call->timer_serial});
+}
+
 static void stall(Engine *engine, Call *call) {
   if (call->callback == ON_TICK) ticks_set_flag(engine, call->object, OBJECT_TICK_STALLED, true);
-  if (call->callback != CALL_TIMER) return;
-  Timer *timer = ref_get(call->task ? call->task->timer : (Ref){call->timer, call->timer_serial});
+  Timer *timer = call_timer(call);
   if (!timer) return;
   clock_disarm(&timer->game->clock, timer->real_time, &timer->alarm);
   timer->game->has_stalled_timers = true;

@@ -77,6 +77,9 @@ HOT_INLINE void call_end(Engine *engine, Call *call) {
 // engine->failure.
 COLD void call_fail(Engine *engine, Call *call, const char *message, const char *traceback);
 
+// The looping timer that the call is a firing of, or NULL.
+Timer *call_timer(const Call *call);
+
 typedef enum Outcome { OUTCOME_DONE, OUTCOME_WAITING, OUTCOME_FAILED } Outcome;
 
 Outcome call_defined_hook(Engine *engine, Object *object, Callback hook,

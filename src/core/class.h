@@ -72,6 +72,9 @@ const char *callback_name(Callback callback);
 Callback hook_named(const char *name);
 const char *end_reason_name(EndReason reason);
 bool kind_has_hook(Kind kind, Callback hook);
+// Whether classes are read under that name, so that a node with it would stand in for a
+// declaration.
+bool is_reserved_name(const char *name);
 // Whether a library may add a node of that name. `holder` is the library that has one now, or NULL.
 bool library_may_have(Engine *engine, const char *library, const char *name, const char *holder);
 

@@ -20,20 +20,19 @@ Object *object_make(Engine *engine, Class *cls, Object *outer, const char *name,
 
 HOT_INLINE void begin(Engine *engine, Object *object) {
   object->began = engine_serial(engine);
-  if (class_has_hook(object->cls, ON_TICK)) ticks_update(engine, object);
+  if (object_has_tick(object)) ticks_update(engine, object);
   call_hook(engine, object, ON_BEGIN_PLAY, NULL);
 }
 
 void object_begin_play(Engine *engine, Object *object) { begin(engine, object); }
 
 static bool awaits_begin(const Object *child) {
-  return child->kind == KIND_COMPONENT && object_is_live(child) && !child->began &&
-         child->flags & OBJECT_CREATED;
+  return object_is_live(child) && !child->began && child->flags & OBJECT_CREATED;
 }
 
 // A hook may destroy the component that the walk stands on; the walk then starts over.
 static void begin_components(Engine *engine, Object *actor) {
-  Link *children = &actor->extra->children;
+  Link *children = &actor->extra->components;
   for (Link *link = children->next; link != children && object_is_live(actor);) {
     Object *child = CONTAINER_OF(link, Object, sibling);
     object_hold(child);

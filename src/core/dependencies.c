@@ -6,7 +6,8 @@ enum { UNSEEN, ON_PATH, RESOLVED };
 typedef struct Path {
   size_t place;
   int depth;
-  const struct Path *parent;
+  struct Path *parent;
+  struct Path *child; // set only for a report
 } Path;
 
 typedef struct Resolver {
@@ -17,7 +18,7 @@ typedef struct Resolver {
   bool is_sound;
 } Resolver;
 
-static void visit(Resolver *resolver, size_t place, const Path *parent);
+static void visit(Resolver *resolver, size_t place, Path *parent);
 
 static RosterEntry *entry_at(const Resolver *resolver, size_t place) {
   return &resolver->roster->entries.items[place];
@@ -31,18 +32,21 @@ static Text *fault_at(Resolver *resolver, size_t place) {
 }
 
 // Adds a word for each entry of the path from `first` on, oldest first.
-static void add_path(const Resolver *resolver, const Path *path, size_t first, bool as_files) {
-  if (path->place != first && path->parent) add_path(resolver, path->parent, first, as_files);
-  const Class *cls = entry_at(resolver, path->place)->cls;
-  if (!as_files) {
-    text_format(resolver->faults, "%s -> ", cls->name->text);
-  } else {
-    text_format(resolver->faults, "%s%s", path->place == first ? "" : ", ",
-                cls->file ? cls->file : "C");
+static void add_path(const Resolver *resolver, Path *path, size_t first, bool as_files) {
+  path->child = NULL;
+  for (; path->place != first && path->parent; path = path->parent) path->parent->child = path;
+  for (; path; path = path->child) {
+    const Class *cls = entry_at(resolver, path->place)->cls;
+    if (!as_files) {
+      text_format(resolver->faults, "%s -> ", cls->name->text);
+    } else {
+      text_format(resolver->faults, "%s%s", path->place == first ? "" : ", ",
+                  cls->file ? cls->file : "C");
+    }
   }
 }
 
-static void report_cycle(Resolver *resolver, const Path *path, size_t first) {
+static void report_cycle(Resolver *resolver, Path *path, size_t first) {
   text_add(fault_at(resolver, first), "depends_on has a cycle: ");
   add_path(resolver, path, first, false);
   text_format(resolver->faults, "%s (in ", entry_at(resolver, first)->cls->name->text);
@@ -83,7 +87,7 @@ static size_t supply(Resolver *resolver, size_t place, Dependency wanted) {
   return ROSTER_NONE;
 }
 
-static void follow(Resolver *resolver, const Path *path, Dependency wanted) {
+static void follow(Resolver *resolver, Path *path, Dependency wanted) {
   size_t found = supply(resolver, path->place, wanted);
   if (found == ROSTER_NONE) return;
   const RosterEntry *dependent = entry_at(resolver, path->place);
@@ -95,6 +99,9 @@ static void follow(Resolver *resolver, const Path *path, Dependency wanted) {
                 dependent->cls->name->text, needed->cls->name->text);
   } else if (needed->mark == ON_PATH) {
     report_cycle(resolver, path, found);
+  } else if (!engine_may_recurse(resolver->engine, path->depth)) {
+    text_format(fault_at(resolver, found), "depends_on: %s\n",
+                text_string(&resolver->engine->failure));
   } else if (path->depth < MAX_DEPENDENCY_DEPTH) {
     visit(resolver, found, path);
   } else {
@@ -103,10 +110,10 @@ static void follow(Resolver *resolver, const Path *path, Dependency wanted) {
   }
 }
 
-static void visit(Resolver *resolver, size_t place, const Path *parent) {
-  if (entry_at(resolver, place)->mark != UNSEEN) return;
+static void visit(Resolver *resolver, size_t place, Path *parent) {
+  if (entry_at(resolver, place)->mark != UNSEEN || !entry_at(resolver, place)->cls) return;
   entry_at(resolver, place)->mark = ON_PATH;
-  Path path = {place, parent ? parent->depth + 1 : 1, parent};
+  Path path = {place, parent ? parent->depth + 1 : 1, parent, NULL};
   const Class *cls = entry_at(resolver, place)->cls;
   for (size_t i = 0; i < cls->dependencies.count; i++) {
     follow(resolver, &path, cls->dependencies.items[i]);

@@ -44,7 +44,7 @@ bool engine_open(Engine *engine, Memory *memory, const Runner *runner, void *run
                      .scratch = empty,
                      .returned = empty};
   Link *lists[] = {&engine->cancelled_tasks, &engine->classes, &engine->context_list,
-                   &engine->games, &engine->worlds};
+                   &engine->games,           &engine->worlds,  &engine->unhomed};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_init(lists[i]);
   open_pools(engine);
   if (add_builtin_classes(engine)) return true;
@@ -92,35 +92,86 @@ static Object *newest_live(Link *list, size_t link_offset) {
 
 bool engine_reset(Engine *engine) {
   if (engine->teardowns) return engine_fail(engine, "cannot reset from inside an ending hook");
-  for (;;) {
-    Object *next = newest_live(&engine->games, offsetof(Game, link));
+  Chain chain;
+  chain_enter(engine, &chain);
+  Object *next = NULL;
+  do {
+    next = newest_live(&engine->games, offsetof(Game, link));
     if (!next) next = newest_live(&engine->worlds, offsetof(World, link));
-    if (!next) break;
-    if (!object_destroy(engine, next)) return false;
-  }
+  } while (next && object_destroy(engine, next));
+  chain_leave(engine, &chain);
+  if (next) return false;
+  while (!list_is_empty(&engine->unhomed))
+    manager_stop_seeking(engine, CONTAINER_OF(engine->unhomed.next, Manager, seeking));
   LIST_EACH (link, &engine->context_list) context_free(engine, CONTAINER_OF(link, Context, link));
   map_free(&engine->name_counts, engine->memory);
   return true;
 }
 
-static Game *first_quitting_game(Engine *engine) {
-  LIST_EACH (link, &engine->games) {
+// A hook may end other games, and the walk then starts over.
+static void end_quitting_games(Engine *engine) {
+  for (Link *link = engine->games.next; link != &engine->games;) {
     Game *game = CONTAINER_OF(link, Game, link);
-    if (game->wants_to_quit && game_is_live(game)) return game;
+    link = link->next;
+    if (!game->wants_to_quit || !game_is_live(game)) continue;
+    Ref next = ref_to(link == &engine->games ? NULL : CONTAINER_OF(link, Game, link));
+    object_destroy(engine, &game->object);
+    if (!valid_object(next)) link = engine->games.next;
   }
-  return NULL;
+}
+
+void engine_deliver_faults(Engine *engine) {
+  if (engine->runner->deliver_faults) engine->runner->deliver_faults(engine);
 }
 
 void engine_settle(Engine *engine) {
   if (engine->teardowns) return;
   Text failure = text_take(&engine->failure);
+  Text returned = text_take(&engine->returned);
   teardown_run_doomed(engine);
-  if (engine->entries == 1) {
-    for (Game *game = NULL; engine->has_quit_requests && (game = first_quitting_game(engine));) {
-      object_destroy(engine, &game->object);
-    }
-    engine->has_quit_requests = false;
+  Chain chain;
+  chain_enter(engine, &chain);
+  while (engine->entries == 1 && engine->is_unsettled) {
+    engine->is_unsettled = false;
+    engine_deliver_faults(engine);
+    end_quitting_games(engine);
   }
-  text_free(&engine->failure);
-  engine->failure = failure;
+  chain_leave(engine, &chain);
+  text_put_back(&engine->failure, failure);
+  text_put_back(&engine->returned, returned);
+}
+
+// ---- What would not end ----
+
+size_t engine_stack_room(Engine *engine) {
+  uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+  if (here < engine->stack.low || here >= engine->stack.high) engine->stack = stack_bounds();
+  return here >= engine->stack.low && here < engine->stack.high ? here - engine->stack.low
+                                                                : SIZE_MAX;
+}
+
+bool engine_may_recurse(Engine *engine, int depth) {
+  enum { LEVELS_PER_CHECK = 32, KEPT_BYTES = 96 << 10 };
+  return !depth || depth % LEVELS_PER_CHECK || engine_stack_room(engine) > KEPT_BYTES ||
+         engine_fail(engine, "C stack overflow, %d levels deep", depth);
+}
+
+bool chain_admits_newcomer(Engine *engine, const Object *object, uint64_t serial,
+                           Callback callback) {
+  Chain *chain = engine->chain;
+  if (chain->is_broken) return false;
+  if (!chain->generations || serial > chain->generation_began) {
+    chain->generations++;
+    chain->generation_began = engine->last_serial;
+  }
+  // Whatever the older things made is the first generation, and there may be any number of those.
+  chain->newcomers = chain->generations == 1 ? 0 : chain->newcomers + 1;
+  chain->is_broken =
+      chain->generations > MAX_CHAIN_GENERATIONS || chain->newcomers > MAX_CHAIN_NEWCOMERS;
+  if (!chain->is_broken) return true;
+  engine_report_call(engine, object, callback,
+                     "stopped as a runaway: ending hooks or <close> variables keep making new "
+                     "things to end, so the rest end without them",
+                     "");
+  return false;
 }

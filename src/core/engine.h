@@ -10,23 +10,32 @@
 #include "base/pool.h"
 #include "base/text.h"
 #include "core/runner.h"
+#include "platform/stack.h"
 
 #include <signal.h>
 
+// Where and when a line or an error came about. It is zeroed, with a name of "", outside any game.
+typedef struct Moment {
+  const char *game; // its name
+  bool shows_game;  // the name was given to tell games apart
+  double time;
+  uint64_t frame, seed;
+} Moment;
+
 typedef struct LogLine {
   bool is_warning;
-  double time;
-  uint64_t frame;
+  Moment moment;
   const char *source, *text;
   size_t length;
 } LogLine;
 
 // An error in a callback. Its strings last only for the call that is given it.
-typedef struct Fault {
+struct Fault {
   const char *object, *callback; // the object's name is "" for a file
   const char *message, *traceback;
   bool is_out_of_memory;
-} Fault;
+  Moment moment;
+};
 
 typedef struct Sinks {
   void (*log)(void *user, const LogLine *line); // NULL for standard output and error
@@ -46,6 +55,17 @@ typedef struct Observer {
 // Who made the outermost call. Errors go to the error sink only for C.
 typedef enum Caller { CALLER_SCRIPT, CALLER_C } Caller;
 
+// Ending hooks and <close> variables run from queues, and may add to them. Each of these callbacks
+// is short, so no watchdog sees a chain of them that never ends. But such a chain must keep making
+// new things to end, and those are counted here.
+typedef struct Chain {
+  struct Chain *outer;
+  const Call *call;                 // the one that it began in
+  uint64_t began, generation_began; // serials
+  size_t generations, newcomers;    // since it last ended something older than itself
+  bool is_broken;
+} Chain;
+
 struct wh_engine {
   Call *volatile call; // the innermost callback; a signal handler may walk the chain
   const Observer *observer;
@@ -56,8 +76,11 @@ struct wh_engine {
   int entries; // calls in progress between engine_enter and engine_leave
   Caller caller;
   int teardowns;
-  bool abandoning; // callbacks nested too deep, and the nest is unwinding
-  bool reported_nesting, closing_tasks, has_quit_requests;
+  Chain *chain;
+  void (*after_teardown)(Engine *engine); // called once, when the one in progress is over
+  bool abandoning;                        // callbacks nested too deep, and the nest is unwinding
+  bool reported_nesting, closing_tasks;
+  bool is_unsettled;                 // a game wants to quit, or the runner has faults to deliver
   volatile sig_atomic_t interrupted; // ends game_advance after this frame; its setter clears it
   ARRAY_OF(Ref) doomed;              // destroys that wait for a teardown to finish
   Link cancelled_tasks;
@@ -72,11 +95,13 @@ struct wh_engine {
   Pool objects[KIND_COUNT], extras, contexts, timers, tasks, events, listeners;
   Class *builtin[KIND_COUNT];
   Link classes, context_list, games, worlds;
+  Link unhomed; // managers that want to tick, and have not had a game yet
   HashSet names, listener_index;
   Map name_counts; // for objects in no game
   uint64_t last_search;
   int search_depth; // owners passed by the searches in progress
 
+  StackBounds stack; // of the thread that last asked
   Sinks sinks;
   Text scratch;   // for building one line; never held across a callback
   Text returned;  // the string that the public API last gave out
@@ -93,15 +118,38 @@ bool engine_reset(Engine *engine);
 
 static inline uint64_t engine_serial(Engine *engine) { return ++engine->last_serial; }
 
+// How many bytes of the C stack are left, or SIZE_MAX if that is unknown, as on a fiber. The first
+// answer on each thread is slow, so ask only once something has nested deep.
+size_t engine_stack_room(Engine *engine);
+// For a recursion that has come that deep. False, with a failure, if the C stack is running out.
+bool engine_may_recurse(Engine *engine, int depth);
+
+// A loop that is inside another, with no callback between them, goes on with the outer one's chain.
+HOT_INLINE void chain_enter(Engine *engine, Chain *chain) {
+  *chain = (Chain){engine->chain, engine->call, engine->last_serial, .is_broken = false};
+  if (!chain->outer || chain->outer->call != chain->call) engine->chain = chain;
+}
+HOT_INLINE void chain_leave(Engine *engine, const Chain *chain) { engine->chain = chain->outer; }
+COLD bool chain_admits_newcomer(Engine *engine, const Object *object, uint64_t serial,
+                                Callback callback);
+// Whether the object or task with that serial may still run its last callbacks. The first refusal
+// is reported as an error in that callback of `object`.
+HOT_INLINE bool chain_admits(Engine *engine, const Object *object, uint64_t serial,
+                             Callback callback) {
+  if (UNLIKELY(serial > engine->chain->began))
+    return chain_admits_newcomer(engine, object, serial, callback);
+  engine->chain->generations = 0;
+  return true;
+}
+
 // Each sets engine->failure and returns false.
 PRINTF_LIKE(2, 3) COLD bool engine_fail(Engine *engine, const char *format, ...);
 COLD bool engine_fail_memory(Engine *engine);
 // For text that ends in a line break.
 COLD bool engine_fail_with_lines(Engine *engine, const Text *lines);
 
-// Sends a callback's error to the error sink, or keeps it for the outermost call.
-COLD void engine_report(Engine *engine, const Fault *fault);
-// The same, for a callback of `object`, which may be NULL.
+// Gives an error in a callback of `object`, which may be NULL, to its game's handler. With none,
+// sends it to the error sink or keeps it for the outermost call.
 COLD void engine_report_call(Engine *engine, const Object *object, Callback callback,
                              const char *message, const char *traceback);
 // Reports engine->failure as an error in that callback of `object`.
@@ -115,9 +163,10 @@ static inline void engine_enter(Engine *engine, Caller caller) {
 }
 
 void engine_settle(Engine *engine);
+void engine_deliver_faults(Engine *engine);
 
 // True if this was the outermost call and it has errors to take. engine->failure is kept.
 static inline bool engine_leave(Engine *engine) {
-  if (UNLIKELY(engine->doomed.count || engine->has_quit_requests)) engine_settle(engine);
+  if (UNLIKELY(engine->doomed.count || engine->is_unsettled)) engine_settle(engine);
   return !--engine->entries && engine->pending_errors;
 }

@@ -1,5 +1,7 @@
 // Failures, which go to a caller, and faults, which wait for the outermost call or go to a sink.
-#include "core/object.h"
+#include "core/search.h"
+
+#include "core/game.h"
 
 #include <string.h>
 
@@ -11,8 +13,7 @@ bool engine_fail(Engine *engine, const char *format, ...) {
   text_vformat(&failure, format, arguments);
   engine->memory->reserve_users--;
   va_end(arguments);
-  text_free(&engine->failure);
-  engine->failure = failure;
+  text_put_back(&engine->failure, failure);
   return false;
 }
 
@@ -30,30 +31,36 @@ static void keep(Engine *engine, const Fault *fault) {
   }
   text_add(&engine->errors, fault->message);
   if (!*fault->object) return;
-  text_format(&engine->errors, " (in %s of %s)", fault->callback, fault->object);
-}
-
-void engine_report(Engine *engine, const Fault *fault) {
-  engine->memory->reserve_users++;
-  if (engine->caller == CALLER_C && engine->sinks.error) {
-    engine->reported_errors++;
-    engine->sinks.error(engine->sinks.user, fault);
-  } else {
-    keep(engine, fault);
-  }
-  engine->memory->reserve_users--;
+  text_format(&engine->errors, " (in %s of %s", fault->callback, fault->object);
+  if (fault->moment.shows_game)
+    text_format(&engine->errors, ", in the game %s", fault->moment.game);
+  text_add(&engine->errors, ")");
 }
 
 void engine_report_call(Engine *engine, const Object *object, Callback callback,
                         const char *message, const char *traceback) {
   Text name = {.memory = engine->memory};
+  Text game_name = name;
   engine->memory->reserve_users++;
   if (object) object_add_name(object, &name);
+  Game *game = object ? search_game(engine, (Object *)object) : NULL;
+  Fault fault = {name.failed ? "an object" : text_string(&name),
+                 callback_name(callback),
+                 message,
+                 traceback,
+                 strstr(message, OUT_OF_MEMORY) != NULL,
+                 game_moment(game, &game_name)};
+  if (game && game->handles_errors && engine->runner->keep_fault(engine, game, &fault)) {
+    engine->is_unsettled = true;
+  } else if (engine->caller == CALLER_C && engine->sinks.error) {
+    engine->reported_errors++;
+    engine->sinks.error(engine->sinks.user, &fault);
+  } else {
+    keep(engine, &fault);
+  }
   engine->memory->reserve_users--;
-  engine_report(engine,
-                &(Fault){name.failed ? "an object" : text_string(&name), callback_name(callback),
-                         message, traceback, strstr(message, OUT_OF_MEMORY) != NULL});
   text_free(&name);
+  text_free(&game_name);
 }
 
 void engine_report_failure(Engine *engine, const Object *object, Callback callback) {

@@ -8,8 +8,11 @@ struct Listener {
   uint64_t serial;
   Event *event;
   Object *object;
-  Task *task;   // for a wait
-  uint64_t key; // tells the object's callables apart
+  Task *task;       // for a wait
+  uint64_t key;     // tells the object's callables apart
+  uint64_t variant; // tells the same callable's fixed arguments apart; 0 for none
+  bool is_head;     // of its family
+  Link family;      // a ring of the listeners that differ only in their variants
   size_t place;
   Link link; // in the object's listeners
   HashNode node;
@@ -31,7 +34,10 @@ struct Event {
   size_t gaps;
   int broadcasts;
   bool is_closed;
+  bool is_orphan; // its owner has ended
   Cell cell;
+  Ref owner;
+  Link owned; // in its owner's events
 };
 
 struct EventCursor {
@@ -43,15 +49,22 @@ Event *event_new(Engine *engine, Cell cell);
 // Drops the listeners and frees the event, without calling the runner. Waits go on to their
 // timeout.
 void event_close(Engine *engine, Event *event);
+// The owner must be valid. An event with no cell, which no script can hold, ends with it.
+bool event_set_owner(Engine *engine, Event *event, Object *owner);
+// For an owner's end.
+void events_lose_owner(Engine *engine, Link *events);
 void event_free_parts(Engine *engine, Event *event);
 
 // The slot, from 0, that the next listener will get.
 uint32_t event_next_slot(const Event *event);
-Listener *event_find(Engine *engine, Event *event, Object *object, uint64_t key);
-// The object must be live, and the pair not yet bound.
-Listener *event_bind(Engine *engine, Event *event, Object *object, uint64_t key);
+Listener *event_find(Engine *engine, Event *event, Object *object, uint64_t key, uint64_t variant);
+// The object must be live, and event_find must have found nothing.
+Listener *event_bind(Engine *engine, Event *event, Object *object, uint64_t key, uint64_t variant);
+// Ends every variant.
+void event_unbind(Engine *engine, Event *event, Object *object, uint64_t key);
 Listener *event_bind_wait(Engine *engine, Event *event, Task *task);
 void listener_end(Engine *engine, Listener *listener);
+// Gives the key to the listener's whole family.
 void listener_set_key(Engine *engine, Listener *listener, uint64_t key);
 void event_unbind_object(Engine *engine, Event *event, Object *object);
 void event_broadcast(Engine *engine, Event *event, const Arguments *arguments);

@@ -7,6 +7,9 @@
 
 #include <math.h>
 
+// Less than this much of a frame is the error of a decimal fraction.
+#define NEGLIGIBLE_FRAMES 1e-9
+
 static bool is_in_callback_of(Engine *engine, const Game *game) {
   for (Call *call = engine->call; call; call = call->parent) {
     World *world = call->object ? search_without_overrides(engine, call->object) : NULL;
@@ -56,6 +59,7 @@ static void travel(Engine *engine, Game *game) {
 // The number of ticks and the next serial are noted first. A tick or an alarm that begins during
 // the frame, or during its travel, comes after them, and so waits for the next frame.
 static void run_frame(Engine *engine, Game *game, double seconds) {
+  if (UNLIKELY(!list_is_empty(&engine->unhomed))) managers_seek_games(engine);
   if (ticks_need_tidying(&game->ticks)) ticks_tidy(&game->ticks);
   size_t tick_count = game->ticks.ticks.count;
   uint64_t order_limit = engine->last_serial + 1;
@@ -83,11 +87,11 @@ static bool step(Engine *engine, Game *game, double seconds) {
   run_frame(engine, game, seconds);
   game->is_busy = false;
   if (UNLIKELY(observer)) observer->end_frame(observer->user, game);
+  if (UNLIKELY(engine->is_unsettled)) engine_deliver_faults(engine);
   return !game->wants_to_quit || object_destroy(engine, &game->object);
 }
 
 static bool run_frames(Engine *engine, Game *game, uint64_t count, double seconds) {
-  if (!can_step(engine, game)) return false;
   size_t errors = engine->pending_errors;
   object_hold(&game->object);
   bool stepped = true;
@@ -100,12 +104,17 @@ static bool run_frames(Engine *engine, Game *game, uint64_t count, double second
 }
 
 bool game_step(Engine *engine, Game *game, double seconds) {
-  return run_frames(engine, game, 1, seconds);
+  return can_step(engine, game) && run_frames(engine, game, 1, seconds);
 }
 
 bool game_advance(Engine *engine, Game *game, double seconds) {
-  return check_range(engine, "the time in seconds", seconds, 0, LONGEST_SECONDS) &&
-         run_frames(engine, game, (uint64_t)round(seconds * game->clock.fps), 1 / game->clock.fps);
+  if (!check_range(engine, "the time in seconds", seconds, 0, LONGEST_SECONDS) ||
+      !can_step(engine, game))
+    return false;
+  double exact = seconds * game->clock.fps + game->owed_frames;
+  double count = floor(exact + 0.5);
+  game->owed_frames = fabs(exact - count) < NEGLIGIBLE_FRAMES ? 0 : exact - count;
+  return run_frames(engine, game, (uint64_t)count, 1 / game->clock.fps);
 }
 
 bool game_is_idle(const Game *game) {

@@ -21,6 +21,8 @@ void game_record_free(Engine *engine, GameRecord *record) {
 void game_release(Engine *engine, Game *game) {
   game->stage = GAME_ENDED;
   ticks_clear(engine, &game->ticks);
+  while (!list_is_empty(&game->managers))
+    manager_leave_turns(engine, CONTAINER_OF(game->managers.next, Manager, turn));
   game_cancel_travel(engine, game);
   game_set_first_level(engine, game, NULL);
   levels_free(engine, &game->levels, true);
@@ -42,10 +44,17 @@ void game_close(Engine *engine, Game *game) {
   game_record_free(engine, game->record);
 }
 
+Moment game_moment(const Game *game, Text *name) {
+  if (!game) return (Moment){.game = ""};
+  object_add_name(&game->object, name);
+  return (Moment){text_string(name), game->shows_name, clock_uptime(&game->clock),
+                  game->clock.frame_count, game->seed};
+}
+
 bool game_quit(Engine *engine, Game *game, int64_t code) {
   if (!check_range(engine, "the exit code", (double)code, 0, MAX_QUIT_CODE)) return false;
   if (code) engine->quit_code = game->record->exit_code = (int)code;
-  game->wants_to_quit = engine->has_quit_requests = true;
+  game->wants_to_quit = engine->is_unsettled = true;
   return true;
 }
 
@@ -159,6 +168,8 @@ static bool plan_roster(Engine *engine, Roster *roster, const GamePlan *plan) {
 bool game_launch(Engine *engine, Game *game, const GamePlan *plan) {
   game->seed = plan->seed;
   game->quiet = plan->quiet;
+  game->shows_name = plan->shows_name;
+  game->handles_errors = plan->handles_errors;
   game->clock.fps = plan->fps;
   object_hold(&game->object);
   bool started = check_range(engine, "fps", plan->fps, MIN_FPS, MAX_FPS) &&

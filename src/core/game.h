@@ -26,12 +26,15 @@ struct Game {
   Object object;
   Context *context;
   GameStage stage;
+  bool shows_name;     // log lines and errors show it
+  bool handles_errors; // its faults go to Runner.keep_fault
   bool quiet, wants_to_quit, has_stalled_timers;
   bool is_busy;     // in its start or in a frame
   bool init_failed; // an on_init, during the start
   bool ran_init, has_started;
   uint64_t loads, loads_seen; // how many there have been, and how many have reached the game itself
   uint64_t seed;
+  double owed_frames; // the part of a frame that game_advance has rounded away
   Clock clock;
   TickList ticks;
   Roster roster;
@@ -56,7 +59,7 @@ typedef struct GamePlan {
   WorldType type;
   uint64_t seed;
   double fps;
-  bool quiet;
+  bool quiet, shows_name, handles_errors;
   Class *const *managers, *const *levels;
   Class *first_level;
   const char *first_level_name; // in place of the class
@@ -93,6 +96,8 @@ void game_cancel_travel(Engine *engine, Game *game);
 // Lets ticks and timers that a watchdog stopped run again.
 void engine_revive_stalled(Engine *engine);
 
+// The game may be NULL. `name` gets its name, which the moment points to.
+Moment game_moment(const Game *game, Text *name);
 void game_record_free(Engine *engine, GameRecord *record);
 // The world's game. Having none is an error.
 Game *world_required_game(Engine *engine, const World *world);

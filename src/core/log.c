@@ -26,7 +26,11 @@ static void add_stamp(Text *out, double seconds) {
 }
 
 void log_format_line(Text *out, const LogLine *line) {
-  add_stamp(out, line->time);
+  add_stamp(out, line->moment.time);
+  if (line->moment.shows_game) {
+    text_add_printable(out, line->moment.game, strlen(line->moment.game), "\\x0a");
+    text_add(out, "] [");
+  }
   text_add_printable(out, line->source, strlen(line->source), "\\x0a");
   text_add(out, line->is_warning ? "] warning: " : "] ");
   text_add_printable(out, line->text, line->length, "\n    ");
@@ -60,7 +64,7 @@ static bool keep_entry(Log *log, Memory *memory, const LogLine *line) {
   size_t source_length = strlen(line->source);
   LogEntry *entry = memory_alloc(memory, entry_size(source_length, line->length));
   if (!entry) return false;
-  *entry = (LogEntry){line->time, line->frame, source_length, line->length};
+  *entry = (LogEntry){line->moment.time, line->moment.frame, source_length, line->length};
   copy_text(copy_text(entry->bytes, line->source, source_length), line->text, line->length);
   if (is_full) {
     free_entry(memory, log->entries.items[log->oldest]);
@@ -85,9 +89,10 @@ static bool add_line(Engine *engine, Game *game, const Object *source, LogLine l
   Text name = {.memory = engine->memory};
   if (source) object_add_name(source, &name);
   line.source = source ? text_string(&name) : "worldhost";
-  line.time = game ? clock_uptime(&game->clock) : 0;
-  line.frame = game ? game->clock.frame_count : 0;
-  bool added = !name.failed && deliver(engine, game, &line);
+  Text game_name = {.memory = engine->memory};
+  line.moment = game_moment(game, &game_name);
+  bool added = !name.failed && !game_name.failed && deliver(engine, game, &line);
+  text_free(&game_name);
   text_free(&name);
   return added;
 }

@@ -41,12 +41,25 @@ static Manager *manager_at(const Game *game, size_t place) {
 // ---- One manager's owner and on_init ----
 
 // A manager is shut down in its turn when its outer is a game, or a game's world that lists it.
-static void join_shutdown_order(Manager *manager) {
+void manager_leave_turns(Engine *engine, Manager *manager) {
+  list_remove(&manager->turn);
+  if (manager->is_guest) object_unpin(engine, &manager->object);
+  manager->is_guest = false;
+}
+
+// A manager is shut down in its turn when its outer or its owner is a game, or when its outer is a
+// world that lists it.
+static void join_shutdown_order(Engine *engine, Manager *manager) {
   Object *outer = manager->object.outer;
+  Object *owner = valid_object(manager->owner);
   if (outer && outer->kind == KIND_GAME) {
     list_append(&((Game *)outer)->managers, &manager->turn);
   } else if (outer && manager->is_listed) {
     list_append(&((World *)outer)->managers, &manager->turn);
+  } else if (owner && owner->kind == KIND_GAME && object_is_live(owner)) {
+    list_append(&((Game *)owner)->managers, &manager->turn);
+    manager->is_guest = true;
+    object_pin(engine, &manager->object);
   }
 }
 
@@ -60,7 +73,7 @@ static void finish_init(Engine *engine, Manager *manager, Game *game, Outcome ou
   if (outcome == OUTCOME_FAILED && game && game->stage == GAME_STARTING) game->init_failed = true;
   if (outcome == OUTCOME_FAILED || !object_is_live(self)) return;
   self->began = engine_serial(engine);
-  join_shutdown_order(manager);
+  join_shutdown_order(engine, manager);
   ticks_update(engine, self);
   if (outcome == OUTCOME_WAITING && manager->is_needed) {
     log_warn(engine, game, self,
@@ -92,23 +105,96 @@ static Game *resolve_game(Engine *engine, Manager *manager) {
   if (!search_world(engine, &manager->object, &world, NULL)) {
     log_warn(engine, NULL, &manager->object, "it will tick in no game: %s",
              text_string(&engine->failure));
+    manager_stop_seeking(engine, manager);
   }
   if (world) return world->game;
   Object *owner = valid_object(manager->owner);
   return owner && owner->kind == KIND_GAME ? (Game *)owner : NULL;
 }
 
+// It ticks in the first game that it resolves to, for as long as that game lasts.
+static void move_to_game(Engine *engine, Manager *manager) {
+  Object *self = &manager->object;
+  if (valid_object(manager->game)) return;
+  object_hold(self);
+  Game *game = resolve_game(engine, manager);
+  if (game && !valid_object(manager->game)) {
+    manager->game = ref_to(game);
+    ticks_update(engine, self);
+    manager_stop_seeking(engine, manager);
+  }
+  object_release(engine, self);
+}
+
+void manager_seek_game(Engine *engine, Manager *manager) {
+  if (!list_is_empty(&manager->seeking)) return;
+  list_append(&engine->unhomed, &manager->seeking);
+  object_pin(engine, &manager->object);
+}
+
+void manager_stop_seeking(Engine *engine, Manager *manager) {
+  if (list_is_empty(&manager->seeking)) return;
+  list_remove(&manager->seeking);
+  object_unpin(engine, &manager->object);
+}
+
+void managers_seek_games(Engine *engine) {
+  Link unasked;
+  list_init(&unasked);
+  list_splice(&unasked, &engine->unhomed);
+  while (!list_is_empty(&unasked)) {
+    Manager *manager = CONTAINER_OF(unasked.next, Manager, seeking);
+    list_move(&engine->unhomed, &manager->seeking);
+    move_to_game(engine, manager);
+  }
+}
+
+static void change_owner(Engine *engine, Manager *manager) {
+  if (manager->is_guest || list_is_empty(&manager->turn)) {
+    manager_leave_turns(engine, manager);
+    join_shutdown_order(engine, manager);
+  }
+  move_to_game(engine, manager);
+}
+
+// A class that the game lacks is added to it, as for a manager on its roster.
+static bool supply_dependencies(Engine *engine, Manager *manager, Game *game) {
+  Object *self = &manager->object;
+  Class *cls = self->cls;
+  if (engine->runner->prepare_class && !engine->runner->prepare_class(engine, cls)) return false;
+  if (cls->dependencies.count && !game) {
+    log_warn(engine, NULL, self,
+             "it has no game, so its depends_on does nothing; give it a game as its owner");
+  } else if (cls->dependencies.count && game->stage == GAME_NEW) {
+    return object_fail(
+        engine, self, " has a depends_on, but its game has not begun to start; make it in on_init");
+  }
+  for (size_t i = 0; game && i < cls->dependencies.count; i++) {
+    Dependency wanted = cls->dependencies.items[i];
+    Manager *found = NULL;
+    if (!managers_find(engine, game, wanted.cls, dependency_name(wanted), !wanted.cls, &found) ||
+        (!found && !managers_add(engine, game, wanted.cls, &(Ref){0}))) {
+      return object_fail(engine, self, " cannot get what it depends on: %s",
+                         text_string(&engine->failure));
+    }
+  }
+  return true;
+}
+
 bool manager_initialize(Engine *engine, Manager *manager, Object *owner) {
   if (owner && !search_accepts_owner(engine, manager, owner)) return false;
+  bool is_new_owner = ref_get(manager->owner) != owner;
   manager->owner = ref_to(owner);
-  if (manager->stage != MANAGER_NEW || manager->is_listed || !object_is_live(&manager->object)) {
-    return true;
-  }
+  if (manager->is_listed || !object_is_live(&manager->object)) return true;
+  if (manager->stage == MANAGER_READY && is_new_owner) change_owner(engine, manager);
+  if (manager->stage != MANAGER_NEW) return true;
   manager->stage = MANAGER_PREPARING;
   object_hold(&manager->object);
   Game *game = resolve_game(engine, manager);
   if (game) object_hold(&game->object);
-  bool initialized = run_init(engine, manager, game);
+  bool is_supplied = supply_dependencies(engine, manager, game);
+  if (!is_supplied) manager->stage = MANAGER_NEW;
+  bool initialized = is_supplied && run_init(engine, manager, game);
   if (game) object_release(engine, &game->object);
   object_release(engine, &manager->object);
   return initialized;
@@ -119,7 +205,8 @@ bool manager_initialize(Engine *engine, Manager *manager, Object *owner) {
 static bool make(Engine *engine, Game *game, size_t place) {
   const RosterEntry *entry = &game->roster.entries.items[place];
   World *world = scoped_world(game);
-  if (valid_object(entry->manager) || (entry->is_world_scoped && !world)) return true;
+  if (!entry->cls || valid_object(entry->manager) || (entry->is_world_scoped && !world))
+    return true;
   Class *cls = entry->cls;
   Object *outer = entry->is_world_scoped ? &world->object : &game->object;
   Manager *manager = (Manager *)object_make(engine, cls, outer, NULL, 0);

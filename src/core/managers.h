@@ -14,9 +14,11 @@ typedef enum ManagerStage {
 struct Manager {
   Object object;
   Ref owner;
-  Ref game;  // where it ticks; set before its settings are read
-  Link turn; // in its game's or world's list, by when on_init finished
+  Ref game;     // where it ticks; set before its settings are read
+  Link turn;    // in its game's or world's list, by when on_init finished
+  Link seeking; // in engine->unhomed
   ManagerStage stage;
+  bool is_guest;  // made by hand, with a game as its owner but not as its outer; it is pinned
   bool is_listed; // on a game's roster, not made by hand
   bool began_creation, ran_init, has_started, is_needed;
   uint64_t loads_seen; // how many of its game's loads have reached it
@@ -28,6 +30,15 @@ typedef ARRAY_OF(Ref) RefList;
 
 // Sets the owner, which may be NULL. The first call also runs on_init.
 bool manager_initialize(Engine *engine, Manager *manager, Object *owner);
+
+// Takes it off its game's or world's list.
+void manager_leave_turns(Engine *engine, Manager *manager);
+
+// A manager that wants to tick, and has never had a game, looks for one before each frame. It is
+// pinned meanwhile.
+void manager_seek_game(Engine *engine, Manager *manager);
+void manager_stop_seeking(Engine *engine, Manager *manager);
+void managers_seek_games(Engine *engine);
 
 // Gives the new manager in `added`: NULL for a world-scoped class while there is no world for it.
 bool managers_add(Engine *engine, Game *game, Class *cls, Ref *added);

@@ -80,8 +80,7 @@ const char *end_reason_name(EndReason reason) {
   return NAMES[reason];
 }
 
-// Classes are read under these names, so a node that had one would stand in for a declaration.
-static bool is_reserved(const char *name) {
+bool is_reserved_name(const char *name) {
   static const char *const NAMES[] = {"abstract",        "class_name",  "config", "defaults",
                                       "depends_on",      "extend",      "new",    "saved",
                                       "scope",           "start_level", "super",  "tick_interval",
@@ -93,7 +92,7 @@ static bool is_reserved(const char *name) {
 }
 
 bool library_may_have(Engine *engine, const char *library, const char *name, const char *holder) {
-  if (!is_reserved(name) && (!holder || !strcmp(holder, library))) return true;
+  if (!is_reserved_name(name) && (!holder || !strcmp(holder, library))) return true;
   return engine_fail(engine, "the library %s cannot have '%s': %s%s has that name", library, name,
                      holder ? "the library " : "the host (worldhost)", holder ? holder : "");
 }

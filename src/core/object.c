@@ -13,7 +13,9 @@ Extra *object_extra(Engine *engine, Object *object) {
     return NULL;
   }
   *extra = (Extra){.serial = object->serial};
+  list_init(&extra->components);
   list_init(&extra->children);
+  list_init(&extra->events);
   list_init(&extra->work);
   list_init(&extra->listeners);
   list_init(&extra->tags);
@@ -65,6 +67,7 @@ static bool open_kind(Engine *engine, Object *object) {
   if (object->kind == KIND_WORLD) world_open(engine, (World *)object);
   if (object->kind == KIND_MANAGER) {
     list_init(&((Manager *)object)->turn);
+    list_init(&((Manager *)object)->seeking);
     ((Manager *)object)->owner = ref_to(object->outer);
   }
   return true;
@@ -91,7 +94,10 @@ Object *object_new(Engine *engine, Class *cls, Object *outer, const char *name) 
     cls->instances++;
     list_init(&object->sibling);
     if (outer) {
-      list_append(is_actor ? &((World *)outer)->actors : &outer->extra->children, &object->sibling);
+      list_append(is_actor                      ? &((World *)outer)->actors
+                  : cls->kind == KIND_COMPONENT ? &outer->extra->components
+                                                : &outer->extra->children,
+                  &object->sibling);
     }
     if (LIKELY(fill_in(engine, object, name))) return object;
     object_free(engine, object);
@@ -162,8 +168,7 @@ bool object_fail(Engine *engine, const Object *object, const char *format, ...) 
   va_start(arguments, format);
   text_vformat(&failure, format, arguments);
   va_end(arguments);
-  text_free(&engine->failure);
-  engine->failure = failure;
+  text_put_back(&engine->failure, failure);
   return false;
 }
 
@@ -178,6 +183,7 @@ bool object_random(Engine *engine, Object *object, uint64_t seed, uint64_t most,
     object_add_name(object, name);
     if (name->failed) return engine_fail_memory(engine);
     extra->random_state = hash_mix(hash_mix(seed) ^ hash_bytes(name->bytes, name->length));
+    if (object->kind == KIND_WORLD) extra->random_state ^= hash_mix(((World *)object)->visit);
     extra->has_random_state = true;
   }
   uint64_t mask = most ? UINT64_MAX >> __builtin_clzll(most) : 0;

@@ -17,9 +17,11 @@ enum ObjectFlag {
   OBJECT_TICK_OFF = 1 << 3,
   OBJECT_TICK_WAITING = 1 << 4,
   OBJECT_TICK_STALLED = 1 << 5,
-  OBJECT_CREATED = 1 << 6,         // on_create has returned
-  OBJECT_SEALED = 1 << 7,          // its children are ending, and it takes no more
-  OBJECT_FIRST_FREE_FLAG = 1 << 8, // a runner may give this bit and the next seven a meaning
+  OBJECT_CREATED = 1 << 6,          // on_create has returned
+  OBJECT_SEALED = 1 << 7,           // its children are ending, and it takes no more
+  OBJECT_OWN_TICK = 1 << 8,         // the instance has an on_tick, though its class has none
+  OBJECT_SILENT = 1 << 9,           // it ends with no callback, which breaks a Chain
+  OBJECT_FIRST_FREE_FLAG = 1 << 12, // a runner may give this bit and the next three a meaning
 };
 
 typedef enum WorkKind { WORK_TIMER, WORK_TASK, WORK_WAIT } WorkKind;
@@ -34,14 +36,15 @@ typedef struct Work {
 // The parts that most actors never need.
 typedef struct Extra {
   uint64_t serial;
-  Link children; // a world's actors are in its own list
+  Link components, children; // a world's actors are in its own list
   Link work, listeners, tags;
+  Link events; // those that it owns
   Ref destroyed_event;
   void *data;
   size_t pins;
   uint64_t random_state;
   bool has_random_state;
-  int64_t tick_elapsed;
+  int64_t tick_elapsed, tick_phase; // since its last tick, and since that was due
 } Extra;
 
 struct Object {
@@ -98,6 +101,9 @@ static inline void object_unpin(Engine *engine, Object *object) {
 
 static inline bool object_is_valid(const Object *object) { return object->state <= OBJECT_ENDING; }
 static inline bool object_is_live(const Object *object) { return object->state == OBJECT_LIVE; }
+static inline bool object_has_tick(const Object *object) {
+  return class_has_hook(object->cls, ON_TICK) || object->flags & OBJECT_OWN_TICK;
+}
 static inline Object *valid_object(Ref ref) {
   Object *object = ref_get(ref);
   return object && object_is_valid(object) ? object : NULL;

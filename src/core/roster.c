@@ -1,23 +1,33 @@
 // The roster's entries, and the index that makes a lookup one probe. Each entry is indexed under
 // its class and its name, and under every ancestor's. A key that two entries share says only that
 // there are several.
+//
+// A manager that is destroyed leaves a gap, which lookups skip. The index is made again only when
+// that could change an answer of "several", or when the gaps are closed.
 #include "core/roster.h"
 
 #include <string.h>
 
+// The index holds 1 + an entry's place, or this.
+#define SEVERAL UINT64_MAX
+
 // A class or a name is in the index twice: for entries that are it, and for those that extend it.
 static uint64_t key_of(uint64_t serial, bool is_exact) { return serial * 2 + is_exact; }
 
-static bool index_key(Memory *memory, Map *index, uint64_t key, size_t place) {
-  MapEntry *entry = map_add(index, memory, key);
-  if (entry) entry->number = entry->number && entry->number != place + 1 ? UINT64_MAX : place + 1;
-  return entry;
+static bool index_key(Memory *memory, Roster *roster, uint64_t key, size_t place) {
+  const RosterEntry *entries = roster->entries.items;
+  MapEntry *entry = map_add(&roster->index[entries[place].is_world_scoped], memory, key);
+  if (!entry) return false;
+  uint64_t known = entry->number;
+  bool is_shared = known == SEVERAL || (known && known != place + 1 && entries[known - 1].cls);
+  entry->number = is_shared ? SEVERAL : place + 1;
+  return true;
 }
 
-static bool index_lineage(Memory *memory, Map *index, const Class *cls, size_t place) {
+static bool index_lineage(Memory *memory, Roster *roster, const Class *cls, size_t place) {
   for (bool is_exact = true; cls; cls = cls->parent, is_exact = false) {
-    if (!index_key(memory, index, key_of(cls->serial, is_exact), place) ||
-        !index_key(memory, index, key_of(cls->name->serial, is_exact), place)) {
+    if (!index_key(memory, roster, key_of(cls->serial, is_exact), place) ||
+        !index_key(memory, roster, key_of(cls->name->serial, is_exact), place)) {
       return false;
     }
   }
@@ -26,10 +36,9 @@ static bool index_lineage(Memory *memory, Map *index, const Class *cls, size_t p
 
 static bool index_entry(Memory *memory, Roster *roster, size_t place) {
   const RosterEntry *entry = &roster->entries.items[place];
-  Map *index = &roster->index[entry->is_world_scoped];
-  return index_lineage(memory, index, entry->cls, place) &&
-         index_lineage(memory, index, entry->replaced, place) &&
-         (!entry->alias || index_key(memory, index, key_of(entry->alias->serial, true), place));
+  return index_lineage(memory, roster, entry->cls, place) &&
+         index_lineage(memory, roster, entry->replaced, place) &&
+         (!entry->alias || index_key(memory, roster, key_of(entry->alias->serial, true), place));
 }
 
 // After a removal. The maps already have room for all that is left.
@@ -39,28 +48,33 @@ static void index_anew(Memory *memory, Roster *roster) {
     if (index->entries) memset(index->entries, 0, (index->mask + 1) * sizeof(MapEntry));
     index->count = 0;
   }
+  roster->is_stale = false;
   for (size_t place = 0; place < roster->entries.count; place++) index_entry(memory, roster, place);
 }
 
-static size_t look_up(const Map *index, uint64_t key) {
-  const MapEntry *entry = map_find(index, key);
+static size_t look_up(const Roster *roster, int scope, uint64_t key) {
+  const MapEntry *entry = map_find(&roster->index[scope], key);
   if (!entry) return ROSTER_NONE;
-  return entry->number == UINT64_MAX ? ROSTER_SEVERAL : (size_t)entry->number - 1;
+  if (entry->number != SEVERAL)
+    return roster->entries.items[entry->number - 1].cls ? (size_t)entry->number - 1 : ROSTER_NONE;
+  if (!roster->is_stale) return ROSTER_SEVERAL;
+  index_anew(NULL, (Roster *)roster); // the index is a cache, and has room
+  return look_up(roster, scope, key);
 }
 
 size_t roster_find(const Roster *roster, Dependency wanted, bool in_world) {
   uint64_t serial = wanted.cls ? wanted.cls->serial : wanted.name->serial;
   size_t found = ROSTER_NONE;
   for (int scope = in_world; scope >= 0 && found == ROSTER_NONE; scope--) {
-    found = look_up(&roster->index[scope], key_of(serial, true));
-    if (found == ROSTER_NONE) found = look_up(&roster->index[scope], key_of(serial, false));
+    found = look_up(roster, scope, key_of(serial, true));
+    if (found == ROSTER_NONE) found = look_up(roster, scope, key_of(serial, false));
   }
   return found;
 }
 
 static size_t find_exact(const Roster *roster, uint64_t serial) {
-  size_t found = look_up(&roster->index[0], key_of(serial, true));
-  return found != ROSTER_NONE ? found : look_up(&roster->index[1], key_of(serial, true));
+  size_t found = look_up(roster, 0, key_of(serial, true));
+  return found != ROSTER_NONE ? found : look_up(roster, 1, key_of(serial, true));
 }
 
 size_t roster_entry_of(const Roster *roster, const Class *cls) {
@@ -68,11 +82,12 @@ size_t roster_entry_of(const Roster *roster, const Class *cls) {
 }
 
 void roster_add_names(const Roster *roster, Text *text) {
+  size_t count = 0;
   for (size_t i = 0; i < roster->entries.count; i++) {
-    if (i) text_add(text, ", ");
-    text_add(text, roster->entries.items[i].cls->name->text);
+    const Class *cls = roster->entries.items[i].cls;
+    if (cls) text_format(text, "%s%s", count++ ? ", " : "", cls->name->text);
   }
-  if (!roster->entries.count) text_add(text, "none");
+  if (!count) text_add(text, "none");
 }
 
 static void release_entry(Engine *engine, const RosterEntry *entry, bool unpin) {
@@ -82,31 +97,39 @@ static void release_entry(Engine *engine, const RosterEntry *entry, bool unpin) 
   class_unpin(engine, entry->replaced);
 }
 
-void roster_remove(Engine *engine, Roster *roster, size_t first, size_t count) {
-  if (!count) return;
-  RosterEntry *entries = roster->entries.items;
-  for (size_t i = first; i < first + count; i++) release_entry(engine, &entries[i], true);
-  roster->entries.count -= count;
-  memmove(entries + first, entries + first + count,
-          (roster->entries.count - first) * sizeof *entries);
-  if (roster->checked > first) {
-    roster->checked = roster->checked > first + count ? roster->checked - count : first;
+static void close_gaps(Engine *engine, Roster *roster) {
+  size_t kept = 0;
+  size_t checked = 0;
+  for (size_t i = 0; i < roster->entries.count; i++) {
+    if (!roster->entries.items[i].cls) continue;
+    roster->entries.items[kept++] = roster->entries.items[i];
+    checked += i < roster->checked;
   }
+  roster->entries.count = kept;
+  roster->checked = checked;
+  roster->gaps = 0;
   index_anew(engine->memory, roster);
 }
 
+static void make_gap(Engine *engine, Roster *roster, RosterEntry *entry) {
+  if (!entry->cls) return;
+  release_entry(engine, entry, true);
+  *entry = (RosterEntry){0};
+  roster->gaps++;
+  roster->is_stale = true;
+}
+
+void roster_remove(Engine *engine, Roster *roster, size_t first, size_t count) {
+  for (size_t i = first; i < first + count; i++)
+    make_gap(engine, roster, &roster->entries.items[i]);
+  if (roster->gaps * 2 > roster->entries.count) close_gaps(engine, roster);
+}
+
 void roster_remove_unmarked(Engine *engine, Roster *roster) {
-  size_t kept = 0;
   for (size_t i = 0; i < roster->entries.count; i++) {
-    RosterEntry entry = roster->entries.items[i];
-    if (entry.mark) {
-      roster->entries.items[kept++] = entry;
-    } else {
-      release_entry(engine, &entry, true);
-    }
+    if (!roster->entries.items[i].mark) make_gap(engine, roster, &roster->entries.items[i]);
   }
-  roster->entries.count = kept;
-  index_anew(engine->memory, roster);
+  close_gaps(engine, roster);
 }
 
 void roster_free(Engine *engine, Roster *roster, bool unpin) {
@@ -120,7 +143,7 @@ void roster_free(Engine *engine, Roster *roster, bool unpin) {
   ARRAY_FREE(engine->memory, &roster->stand_ins);
   map_free(&roster->index[0], engine->memory);
   map_free(&roster->index[1], engine->memory);
-  roster->checked = 0;
+  roster->checked = roster->gaps = 0;
 }
 
 // ---- Adding ----

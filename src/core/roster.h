@@ -5,7 +5,7 @@
 #include "core/class.h"
 
 typedef struct RosterEntry {
-  Class *cls;
+  Class *cls;      // NULL for a gap
   Class *replaced; // lookups of this class find the entry too
   Name *alias;     // and of this name
   Ref manager;     // for a world-scoped class, the current world's
@@ -24,7 +24,9 @@ typedef struct Roster {
   Map index[2]; // by scope
   ARRAY_OF(RosterEntry) stand_ins;
   bool is_narrowed; // by roster_keep_only
-  size_t checked;   // entries before this one are resolved
+  bool is_stale;    // an entry has gone since the index was made
+  size_t gaps;
+  size_t checked; // entries before this one are resolved
 } Roster;
 
 typedef ARRAY_OF(size_t) IndexList;
@@ -57,7 +59,7 @@ static inline const char *dependency_name(Dependency dependency) {
   return (dependency.cls ? dependency.cls->name : dependency.name)->text;
 }
 
-// Later entries move down.
+// The other entries may move down.
 void roster_remove(Engine *engine, Roster *roster, size_t first, size_t count);
 // Removes the entries whose mark is 0.
 void roster_remove_unmarked(Engine *engine, Roster *roster);

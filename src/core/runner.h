@@ -39,10 +39,15 @@ typedef struct Runner {
   bool (*restore)(Engine *engine, Game *game, Object *object);
   // May be NULL too. Appends "file:line: " for the code that has called into the core.
   void (*add_location)(Engine *engine, Text *text);
+  // For a game that has `handles_errors`. The first keeps a fault, or refuses it with false. The
+  // second gives the kept ones to their handlers, at a point where those may do anything.
+  bool (*keep_fault)(Engine *engine, Game *game, const Fault *fault);
+  void (*deliver_faults)(Engine *engine);
   // Whether the instance itself holds a hook that its class lacks.
   bool (*has_own_hook)(Engine *engine, Object *object, Callback hook);
 
   // These three run the one call that the core has begun in `call`, and pass errors to call_fail.
+  // With no call, close_task only lets go of the task's values.
   // A get_world override puts its answer in call->answer.
   void (*run_hook)(Engine *engine, Call *call, const Arguments *arguments);
   void (*run_task)(Engine *engine, Call *call, const Arguments *arguments);

@@ -100,6 +100,7 @@ static bool ask_manager(Search *search, Manager *manager) {
                        "owners chain more than %d deep, which is the limit, or form a cycle",
                        MAX_OWNER_CHAIN);
   }
+  if (!engine_may_recurse(engine, engine->search_depth)) return false;
   explain(search, self, " is a manager, so it asks its owner: ", owner);
   object_hold(self);
   engine->search_depth++;
@@ -177,6 +178,15 @@ bool search_inherited_world(Engine *engine, Object *object, World **world) {
 World *search_without_overrides(Engine *engine, Object *object) {
   Search search = new_search(engine, OVERRIDES_IGNORED);
   return ask(&search, object, false) ? search.found : NULL;
+}
+
+Game *search_game(Engine *engine, Object *object) {
+  if (object->kind == KIND_GAME) return (Game *)object;
+  Text failure = text_take(&engine->failure);
+  World *world = search_without_overrides(engine, object);
+  text_put_back(&engine->failure, failure);
+  if (world) return world->game;
+  return object->kind == KIND_MANAGER ? ref_get(((Manager *)object)->game) : NULL;
 }
 
 bool search_accepts_owner(Engine *engine, Manager *manager, Object *owner) {

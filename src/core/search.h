@@ -15,6 +15,8 @@ bool search_inherited_world(Engine *engine, Object *object, World **world);
 World *search_required_world(Engine *engine, Object *object);
 // The world that the built-in rules alone give. Runs nothing.
 World *search_without_overrides(Engine *engine, Object *object);
+// The game that an object belongs to, by those rules, or NULL.
+Game *search_game(Engine *engine, Object *object);
 // Whether `manager` may have `owner`: the search must not come back to it, or be too long.
 bool search_accepts_owner(Engine *engine, Manager *manager, Object *owner);
 

@@ -131,11 +131,12 @@ static void close_first(Engine *engine) {
   Task *task = CONTAINER_OF(engine->cancelled_tasks.next, Task, work.link);
   list_remove(&task->work.link);
   Object *owner = ref_get(task->closing_for);
+  bool may_close = chain_admits(engine, owner, task->serial, CALL_CLOSE);
   if (owner) {
     object_hold(owner);
     call_begin(engine, &call, owner);
   }
-  engine->runner->close_task(engine, &call, task);
+  engine->runner->close_task(engine, may_close ? &call : NULL, task);
   pool_give(&engine->tasks, task);
   if (owner) call_end(engine, &call);
   call_pop(engine, &call);
@@ -147,6 +148,8 @@ static void close_first(Engine *engine) {
 void tasks_close_cancelled(Engine *engine) {
   if (engine->closing_tasks) return;
   engine->closing_tasks = true;
+  Chain chain;
+  chain_enter(engine, &chain);
   while (!list_is_empty(&engine->cancelled_tasks)) {
     Call *call = engine->call;
     if (call && (call->depth == MAX_NESTING || engine->abandoning)) {
@@ -155,5 +158,6 @@ void tasks_close_cancelled(Engine *engine) {
     }
     close_first(engine);
   }
+  chain_leave(engine, &chain);
   engine->closing_tasks = false;
 }

@@ -22,27 +22,33 @@ static void end_listeners(Engine *engine, Extra *extra) {
 
 HOT_INLINE void leave_play(Engine *engine, Object *object) {
   object->state = OBJECT_ENDING;
-  if (object->tick_index) ticks_update(engine, object);
+  if (object->tick_index || object->kind == KIND_MANAGER) ticks_update(engine, object);
   if (object->extra) end_listeners(engine, object->extra);
 }
 
 HOT_INLINE void run_ending_hook(Engine *engine, Object *object, EndReason reason) {
+  bool plays = object->kind != KIND_MANAGER && object->kind != KIND_GAME;
+  if (!chain_admits(engine, object, object->serial, plays ? ON_END_PLAY : ON_SHUTDOWN)) {
+    object->flags |= OBJECT_SILENT;
+    return;
+  }
   if (object->kind == KIND_MANAGER) {
     ManagerStage stage = ((Manager *)object)->stage;
     if (stage != MANAGER_INITIALIZING && stage != MANAGER_READY) return;
   } else if (!object->began) {
     return;
   }
-  bool plays = object->kind != KIND_MANAGER && object->kind != KIND_GAME;
   call_hook(engine, object, plays ? ON_END_PLAY : ON_SHUTDOWN,
             plays ? &(Arguments){.reason = reason} : NULL);
 }
 
-static void stop_managers(Engine *engine, Link *turns) {
+// A guest is no child of the game, so it goes on a list from which the game ends it.
+static void stop_managers(Engine *engine, Link *turns, Link *guests) {
   while (!list_is_empty(turns)) {
     Manager *manager = CONTAINER_OF(turns->previous, Manager, turn);
     list_remove(&manager->turn);
     if (!object_is_live(&manager->object)) continue;
+    if (manager->is_guest) list_append(guests, &manager->turn);
     leave_play(engine, &manager->object);
     run_ending_hook(engine, &manager->object, END_NONE);
   }
@@ -53,7 +59,7 @@ static void stop_world(Engine *engine, World *world, EndReason reason) {
   leave_play(engine, &world->object);
   while (!list_is_empty(&world->actors)) end_object(engine, object_at(world->actors.next), reason);
   run_ending_hook(engine, &world->object, reason);
-  stop_managers(engine, &world->managers);
+  stop_managers(engine, &world->managers, NULL);
 }
 
 static void end_work(Engine *engine, Extra *extra) {
@@ -73,19 +79,10 @@ static void end_work(Engine *engine, Extra *extra) {
 
 // Components in the order they were added, then the rest, newest first.
 static void end_children(Engine *engine, Extra *extra, EndReason reason) {
-  Link components;
-  list_init(&components);
-  LIST_EACH (link, &extra->children) {
-    if (object_at(link)->kind == KIND_COMPONENT) list_move(&components, link);
-  }
-  Link others;
-  list_init(&others);
-  list_splice(&others, &extra->children);
-  list_splice(&extra->children, &components);
-  while (!list_is_empty(&extra->children)) {
-    end_object(engine, object_at(extra->children.next), reason);
-  }
-  while (!list_is_empty(&others)) end_object(engine, object_at(others.previous), reason);
+  while (!list_is_empty(&extra->components))
+    end_object(engine, object_at(extra->components.next), reason);
+  while (!list_is_empty(&extra->children))
+    end_object(engine, object_at(extra->children.previous), reason);
 }
 
 static void empty(Engine *engine, Object *object, EndReason reason) {
@@ -94,10 +91,10 @@ static void empty(Engine *engine, Object *object, EndReason reason) {
   if (!extra) return;
   end_work(engine, extra);
   Event *destroyed = ref_get(extra->destroyed_event);
-  if (destroyed) {
+  if (destroyed && !(object->flags & OBJECT_SILENT)) {
     event_broadcast(engine, destroyed, &(Arguments){.object = object, .reason = reason});
   }
-  if (!list_is_empty(&extra->children)) end_children(engine, extra, reason);
+  end_children(engine, extra, reason);
 }
 
 // The outermost callback of the object lets it keep its nodes.
@@ -115,7 +112,7 @@ static void keep_for_callback(Engine *engine, Object *object) {
 
 static void leave_lists(Engine *engine, Object *object) {
   if (object->kind == KIND_MANAGER) {
-    list_remove(&((Manager *)object)->turn);
+    manager_leave_turns(engine, (Manager *)object);
     managers_forget(engine, (Manager *)object);
   } else if (object->kind == KIND_GAME) {
     game_release(engine, (Game *)object);
@@ -131,6 +128,7 @@ HOT_INLINE void bury(Engine *engine, Object *object) {
   if (object->state == OBJECT_DEAD) return;
   if (engine->call) keep_for_callback(engine, object);
   if (object->kind != KIND_ACTOR) leave_lists(engine, object);
+  if (object->extra) events_lose_owner(engine, &object->extra->events);
   object->state = OBJECT_DEAD;
   list_remove(&object->sibling);
   object->outer = NULL;
@@ -143,9 +141,13 @@ static void end_game(Engine *engine, Game *game) {
   leave_play(engine, &game->object);
   if (world) stop_world(engine, world, END_QUIT);
   run_ending_hook(engine, &game->object, END_QUIT);
-  stop_managers(engine, &game->managers);
+  Link guests;
+  list_init(&guests);
+  stop_managers(engine, &game->managers, &guests);
   timers_end_all(engine, game);
   if (world) empty(engine, &world->object, END_QUIT);
+  while (!list_is_empty(&guests))
+    end_object(engine, &CONTAINER_OF(guests.next, Manager, turn)->object, END_QUIT);
   empty(engine, &game->object, END_QUIT);
   tasks_close_cancelled(engine);
   bury(engine, &game->object);
@@ -172,25 +174,31 @@ static void end_object(Engine *engine, Object *object, EndReason reason) {
 }
 
 // Ending hooks get the memory reserve, so that a game that has run out can still save.
-HOT_INLINE void begin_teardown(Engine *engine) {
+HOT_INLINE void begin_teardown(Engine *engine, Chain *chain) {
   engine->teardowns++;
+  chain_enter(engine, chain);
   engine->memory->reserve_users++;
 }
 
-HOT_INLINE void end_teardown(Engine *engine) {
+HOT_INLINE void end_teardown(Engine *engine, const Chain *chain) {
   engine->memory->reserve_users--;
+  chain_leave(engine, chain);
   engine->teardowns--;
 }
 
 void teardown_run_doomed(Engine *engine) {
   if (engine->teardowns) return;
-  begin_teardown(engine);
+  Chain chain;
+  begin_teardown(engine, &chain);
   for (size_t i = 0; i < engine->doomed.count; i++) {
     Object *object = ref_get(engine->doomed.items[i]);
     if (object && object_is_live(object)) end_object(engine, object, END_DESTROYED);
   }
   engine->doomed.count = 0;
-  end_teardown(engine);
+  end_teardown(engine, &chain);
+  void (*after)(Engine *) = engine->after_teardown;
+  engine->after_teardown = NULL;
+  if (after) after(engine);
 }
 
 static bool doom(Engine *engine, Object *object) {
@@ -211,22 +219,23 @@ bool object_destroy(Engine *engine, Object *object) {
                        "end the game");
   }
   if (UNLIKELY(engine->teardowns)) return doom(engine, object);
-  begin_teardown(engine);
+  Chain chain;
+  begin_teardown(engine, &chain);
   end_object(engine, object, END_DESTROYED);
-  end_teardown(engine);
-  if (UNLIKELY(engine->doomed.count)) teardown_run_doomed(engine);
+  end_teardown(engine, &chain);
+  if (UNLIKELY(engine->doomed.count || engine->after_teardown)) teardown_run_doomed(engine);
   return true;
 }
 
 void object_discard(Engine *engine, Object *object) {
   if (!object_is_live(object)) return;
   Text failure = text_take(&engine->failure);
-  begin_teardown(engine);
+  Chain chain;
+  begin_teardown(engine, &chain);
   end_object(engine, object, END_DESTROYED);
-  end_teardown(engine);
+  end_teardown(engine, &chain);
   teardown_run_doomed(engine);
-  text_free(&engine->failure);
-  engine->failure = failure;
+  text_put_back(&engine->failure, failure);
 }
 
 // What pins an object would have kept its value, so only listeners and children can be left.
@@ -247,9 +256,10 @@ bool object_lose(Engine *engine, Object *object) {
 void world_replace(Engine *engine, World *world, World *next) {
   Context *context = world->context;
   object_hold(&next->object);
-  begin_teardown(engine);
+  Chain chain;
+  begin_teardown(engine, &chain);
   end_object(engine, &world->object, END_LEVEL_TRANSITION);
-  end_teardown(engine);
+  end_teardown(engine, &chain);
   if (object_is_live(&next->object)) context_hold_world(context, next);
   object_release(engine, &next->object);
   teardown_run_doomed(engine);

@@ -21,7 +21,7 @@ static uint64_t rank_of(const Object *object) {
 }
 
 static bool wants_ticks(const Object *object) {
-  return object->began && object_is_live(object) && class_has_hook(object->cls, ON_TICK) &&
+  return object->began && object_is_live(object) && object_has_tick(object) &&
          !(object->flags & (OBJECT_TICK_OFF | OBJECT_TICK_STALLED));
 }
 
@@ -46,7 +46,7 @@ static bool add_tick(Engine *engine, TickList *list, Object *object) {
   list->sorted += in_order;
   object->tick_index = (uint32_t)list->ticks.count;
   object_pin(engine, object);
-  if (object->extra) object->extra->tick_elapsed = 0;
+  if (object->extra) object->extra->tick_elapsed = object->extra->tick_phase = 0;
   return true;
 }
 
@@ -62,6 +62,9 @@ static bool follow_rule(Engine *engine, TickList *list, Object *object) {
 
 void ticks_update(Engine *engine, Object *object) {
   Game *game = ticking_game(object);
+  bool is_unhomed = object->kind == KIND_MANAGER && !((Manager *)object)->game.record;
+  if (is_unhomed)
+    (wants_ticks(object) ? manager_seek_game : manager_stop_seeking)(engine, (Manager *)object);
   if (!game) return;
   TickList *list = &game->ticks;
   if (wants_ticks(object) && game_is_live(game)) {
@@ -123,11 +126,14 @@ void ticks_clear(Engine *engine, TickList *list) {
 bool tick_is_due(const TickCursor *cursor, const Tick *tick, double *delta) {
   if (!tick->object || (cursor->paused && !tick->when_paused)) return false;
   bool is_waiting = tick->object->flags & OBJECT_TICK_WAITING;
-  if (!tick->cls->tick.interval) return !is_waiting;
-  int64_t *elapsed = &tick->object->extra->tick_elapsed;
-  *elapsed += cursor->delta_units;
-  if (is_waiting || *elapsed < tick->cls->tick.interval) return false;
-  *delta = to_seconds(*elapsed);
-  *elapsed = 0;
+  int64_t interval = tick->cls->tick.interval;
+  if (!interval) return !is_waiting;
+  Extra *extra = tick->object->extra;
+  extra->tick_elapsed += cursor->delta_units;
+  extra->tick_phase += cursor->delta_units;
+  if (is_waiting || extra->tick_phase < interval) return false;
+  *delta = to_seconds(extra->tick_elapsed);
+  extra->tick_elapsed = 0;
+  extra->tick_phase %= interval;
   return true;
 }

@@ -47,11 +47,10 @@ bool timer_set(Engine *engine, TimerHandle *handle, Object *owner, Game *game, d
   *handle = (TimerHandle){.owner = ref_to(owner),
                           .game = ref_to(game),
                           .period = to_units(seconds),
-                          .first_delay =
-                              to_units(options.has_first_delay ? options.first_delay : seconds),
                           .loop = options.loop,
                           .real_time = options.real_time};
-  return arm(engine, handle, handle->first_delay, callable);
+  return arm(engine, handle, to_units(options.has_first_delay ? options.first_delay : seconds),
+             callable);
 }
 
 static void free_timer(Engine *engine, Timer *timer) {
@@ -119,7 +118,7 @@ bool timer_resume(Engine *engine, TimerHandle *handle, Cell callable) {
 
 bool timer_restart(Engine *engine, TimerHandle *handle, Cell callable) {
   timer_clear(engine, handle);
-  return rearm(engine, handle, handle->first_delay, callable);
+  return rearm(engine, handle, handle->period, callable);
 }
 
 bool timer_fire_slowly(Engine *engine, Call *call, Timer *timer, Firing *firing) {

@@ -18,7 +18,7 @@ struct Timer {
 // What a timer needs to be paused or revived. It owns nothing, so it may simply be dropped.
 typedef struct TimerHandle {
   Ref timer, owner, game, waiting_firing;
-  int64_t period, first_delay, paused_remaining;
+  int64_t period, paused_remaining;
   bool loop, real_time, is_paused;
 } TimerHandle;
 

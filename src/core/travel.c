@@ -80,12 +80,26 @@ static bool arrive(Engine *engine, Game *game, World *level, bool strict) {
   return true;
 }
 
+// Visits are counted beside the objects' names, under a key of their own.
+static World *make_level(Engine *engine, Game *game, Travel travel) {
+  const Name *name = travel.level->name;
+  World *level = make_world(engine, game, travel.level, name->text, travel.fields);
+  MapEntry *visits =
+      level ? map_add(&game->name_counts, engine->memory, ~name->node.hash | 1) : NULL;
+  if (visits) level->visit = visits->number++;
+  if (visits || !level) return level;
+  object_discard(engine, &level->object);
+  engine_fail_memory(engine);
+  return NULL;
+}
+
 // The new world is made first, so that a fault in its fields leaves the old one as it was.
 bool game_travel(Engine *engine, Game *game, Travel travel, bool strict) {
-  World *level = make_world(engine, game, travel.level, travel.level->name->text, travel.fields);
+  World *level = make_level(engine, game, travel);
   release_travel(engine, travel);
   if (!level) return false;
   object_hold(&level->object);
+  world_join_game(level, game);
   if (game_world(game)) {
     world_replace(engine, game_world(game), level);
   } else {

@@ -16,6 +16,7 @@ typedef struct Task Task;
 typedef struct Event Event;
 typedef struct Listener Listener;
 typedef struct Call Call;
+typedef struct Fault Fault;
 
 // The core's handle to a value that the runner holds. 0 is none.
 typedef uint32_t Cell;

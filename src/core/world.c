@@ -51,15 +51,19 @@ Context *context_new(Engine *engine, WorldType type) {
   return context;
 }
 
+void world_join_game(World *world, Game *game) {
+  if (world->game) return;
+  world->game = game;
+  object_hold(&game->object);
+}
+
 void context_hold_world(Context *context, World *world) {
   if (context->world) context->world->context = NULL;
   context->world = world;
   if (!world) return;
   if (world->context) world->context->world = NULL;
   world->context = context;
-  if (!context->game) return;
-  world->game = context->game;
-  object_hold(&world->game->object);
+  if (context->game) world_join_game(world, context->game);
 }
 
 static bool refuse_for_game(Engine *engine, const Game *game) {

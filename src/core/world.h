@@ -24,6 +24,7 @@ struct World {
   Game *game; // held, so that a callback that outlasts both can still print
   Context *context;
   WorldType type;
+  uint64_t visit;    // how often its game has been in this level before
   bool awaits_level; // a placeholder that the first level is about to replace
   bool has_begun;    // on_begin_play has returned
   Link actors;       // through Object.sibling, in spawn order
@@ -54,6 +55,7 @@ Context *context_new(Engine *engine, WorldType type);
 // These two refuse a live game's context. `world` may be NULL.
 bool context_set_world(Engine *engine, Context *context, World *world);
 bool context_destroy(Engine *engine, Context *context);
-// For games, with no checks.
+// For games, with no checks. A world that has joined a game can end only through that game.
+void world_join_game(World *world, Game *game);
 void context_hold_world(Context *context, World *world);
 void context_free(Engine *engine, Context *context);

@@ -52,7 +52,7 @@ describe("the guard stops", function()
     local body = [[local Echo = wh.Actor:extend "Echo"
       function Echo:on_end_play(reason) if reason == "destroyed" then self:spawn_actor(Echo):destroy() end end
       function C:on_tick() self:spawn_actor(Echo):destroy() end]]
-    assert.equal("frames\t30\n", command.ends(command.manager(body .. SURVIVOR, GUARDED), 1, "runaway", "on_tick"))
+    assert.equal("frames\t30\n", command.ends(command.manager(body .. SURVIVOR, GUARDED), 1, "runaway", "Echo"))
   end)
 
   it("a project's file that never returns", function()

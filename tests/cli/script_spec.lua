@@ -180,7 +180,10 @@ describe("options", function()
       { "--fast", "--log-format", "json" }
     )
     local lines, errors = shell.lines(result.stdout), shell.lines(result.stderr)
-    assert.same({ time = 0.5, frame = 30, source = "M_0", text = '"a"\n\0é' }, decode(lines[1]))
+    local first = { time = 0.5, frame = 30, source = "M_0", text = '"a"\n\0é', game = "GameInstance_0" }
+    assert.same(first, decode(lines[1]))
+    local fault = decode(errors[2])
+    assert.same({ "GameInstance_0", 0.5, 30, 0 }, { fault.game, fault.time, fault.frame, fault.seed })
     assert.same(
       { "\\xff", "warning", "error" },
       { decode(lines[2]).text, decode(errors[1]).level, decode(errors[2]).level }

@@ -242,6 +242,68 @@ START_TEST(mistakes_are_refused) {
 }
 END_TEST
 
+static bool give_title(wh_call *call) { return wh_return(call, wh_string("credits")); }
+
+static bool ask_for_title(wh_call *call) {
+  return wh_invoke(call->engine, call->self, "title", NULL, 0, &(wh_value){0});
+}
+
+static bool echo_and_quit(wh_call *call) {
+  return ask_for_title(call) && wh_quit(call->engine, call->self, 0) &&
+         wh_return(call, call->args[0]);
+}
+
+START_TEST(a_string_outlasts_the_callbacks_of_the_next_call) {
+  static const wh_method METHODS[] = {
+      {"title", give_title}, {"on_shutdown", ask_for_title}, {"finish", echo_and_quit}, {0}};
+  static const wh_class_spec MATCH = {.name = "Match", .methods = METHODS};
+  start(_i);
+  wh_object match = wh_new_game(
+      engine, &(wh_game_options){.cls = extend("GameInstance", &MATCH), .name = "final"});
+  wh_value name = wh_string(wh_name(engine, match));
+  wh_value result;
+  ck_assert(wh_invoke(engine, match, "finish", &name, 1, &result) && !wh_is_valid(match));
+  ck_assert_str_eq(result.string, "final");
+}
+END_TEST
+
+static bool count_and_destroy(wh_call *call) {
+  wh_destroy_event(call->engine, call->args[0].event);
+  return ++*(int *)call->user;
+}
+
+START_TEST(a_destroyed_event_gives_its_memory_back) {
+  start(_i);
+  int calls = 0;
+  size_t early = 0;
+  wh_event event = {0};
+  for (int i = 1; i <= 20000; i++) {
+    event = wh_new_event(engine, game);
+    wh_value value = wh_event_value(event);
+    ck_assert(wh_bind(engine, event, game, count_and_destroy, &calls) &&
+              wh_bind(engine, event, counter, count_and_destroy, &calls) &&
+              wh_broadcast(engine, event, &value, 1));
+    if (i == 2000) early = fixture.bytes;
+  }
+  ck_assert_int_eq(calls, 20000);
+  ck_assert_uint_lt(fixture.bytes, early + (512 << 10));
+  wh_destroy_event(engine, event);
+  ASSERT_REFUSED(wh_broadcast(engine, event, NULL, 0), "gone");
+}
+END_TEST
+
+START_TEST(both_engines_take_the_same_library_names) {
+  static const wh_method OWN[] = {{"destroy", give_title}, {0}};
+  static const wh_method HOOK[] = {{"on_tick", give_title}, {0}};
+  start(_i);
+  ASSERT_REFUSED(wh_add_library(engine, "Hooks", HOOK, NULL), "on_tick");
+  wh_value result;
+  ck_assert(wh_add_library(engine, "Demolition", OWN, NULL) &&
+            wh_invoke(engine, counter, "destroy", NULL, 0, &result));
+  ck_assert_str_eq(result.string, "credits");
+}
+END_TEST
+
 Suite *make_suite(void) {
   const TTest *all[] = {a_manager_in_c_ticks_and_shuts_down,
                         properties_are_typed,
@@ -251,7 +313,10 @@ Suite *make_suite(void) {
                         screen_messages_keep_their_colours,
                         a_node_in_c_follows_an_override_in_c,
                         a_spec_s_rules_are_inherited,
-                        mistakes_are_refused};
+                        mistakes_are_refused,
+                        a_string_outlasts_the_callbacks_of_the_next_call,
+                        a_destroyed_event_gives_its_memory_back,
+                        both_engines_take_the_same_library_names};
   Suite *suite = suite_create("api");
   TCase *tests = tcase_create("api");
   tcase_add_checked_fixture(tests, NULL, finish);

@@ -72,6 +72,15 @@ WH_API bool wh_eval_is_waiting(wh_engine *engine);
 // script code.
 WH_API bool wh_complete(wh_engine *engine, const char *line, wh_text_sink name, void *user);
 
+// ---- os.exit ----
+
+// Gets the status that the script gave, and returns the one to exit with.
+typedef int (*wh_exit_hook)(void *user, int status);
+
+// From now on os.exit first ends every game in order, and then calls the hook. The callbacks that
+// were running never end, so an observer gets no end_call for them.
+WH_API bool wh_on_exit(wh_engine *engine, wh_exit_hook hook, void *user);
+
 // ---- Profiling ----
 
 typedef struct wh_observed_call {

@@ -4,7 +4,8 @@
 // Errors: a function that returns false, NULL or a null handle leaves the cause in wh_error. An
 //   error in a callback stops nothing else, and goes to the error sink.
 // Lifetimes: what you pass is only read during the call, unless its comment says otherwise. A
-//   string that you get back belongs to the engine and lasts until your next call on that engine.
+//   string that you get back belongs to the engine and lasts through your next call on that engine,
+//   whatever callbacks run meanwhile. So it can be that call's argument.
 // Pointers may be NULL only where a comment says so. A zeroed options struct gives the defaults.
 #ifndef WORLDHOST_WORLDHOST_H
 #define WORLDHOST_WORLDHOST_H
@@ -54,12 +55,19 @@ typedef struct wh_log_line {
   const char *source; // the object's name
   const char *text;   // as the script gave it: any bytes, with nothing escaped
   size_t length;
+  const char *game; // its name, or "" outside any game
+  bool shows_game;  // it was given a name, which the text form shows
 } wh_log_line;
 
 typedef struct wh_fault {
   const char *object, *callback; // "" where there is none
   const char *message, *traceback;
   bool is_out_of_memory;
+  const char *game; // these four are as in a log line
+  bool shows_game;
+  double time;
+  uint64_t frame;
+  int64_t seed;
 } wh_fault;
 
 typedef struct wh_config {
@@ -263,6 +271,7 @@ typedef struct wh_game_options {
   double fps;           // default 60
   int64_t seed;
   bool quiet;
+  const char *name; // shown in its log lines and errors
 } wh_game_options;
 
 // Makes and starts a game, which lasts until it quits or is destroyed. `options` may be NULL.
@@ -276,7 +285,7 @@ WH_API size_t wh_games(wh_engine *engine, wh_object *games, size_t capacity);
 
 // One frame of `seconds`, or of 1/fps if that is 0. The game may have ended afterwards.
 WH_API bool wh_step(wh_engine *engine, wh_object game, double seconds);
-// As many frames of 1/fps as fill `seconds`.
+// As many frames of 1/fps as fill `seconds`. What rounding leaves is carried to the next call.
 WH_API bool wh_advance(wh_engine *engine, wh_object game, double seconds);
 
 typedef struct wh_game_status {
@@ -379,8 +388,11 @@ WH_API void wh_clear_timer(wh_engine *engine, wh_timer timer);
 
 // ---- Events. One that a script made lasts while the script can reach it. ----
 
-// It lasts at least as long as `owner`.
+// It lasts at least as long as `owner`, or until wh_destroy_event.
 WH_API wh_event wh_new_event(wh_engine *engine, wh_object owner);
+// Ends the event and its bindings, also during its own broadcast. Does nothing to one that has
+// ended.
+WH_API void wh_destroy_event(wh_engine *engine, wh_event event);
 // The binding ends with `object`; `user` must last as long. The same again does nothing.
 WH_API bool wh_bind(wh_engine *engine, wh_event event, wh_object object, wh_function function,
                     void *user);

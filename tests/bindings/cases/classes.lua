@@ -64,8 +64,8 @@ case("an event in defaults is fresh for each instance", function()
   same({ one.on.opened:count(), two.on.opened:count() }, { 1, 0 })
 end)
 
-case("a default named like a node or a method is an error", function()
-  raises(function() class(wh.Object, "A", { defaults = { delay = 2 } }):new() end, "A.defaults.delay")
+case("a default named like a hook or a method is an error", function()
+  raises(function() class(wh.Object, "A", { defaults = { on_reload = 2 } }):new() end, "A.defaults.on_reload")
   local B = class(wh.Object, "B", { defaults = { jump = 1 } })
   B:new()
   function B:jump() end

@@ -64,7 +64,7 @@ case("timers and bindings call the new method, by name or by value, once each", 
   manager.event:broadcast()
   equal(notes(), "v3 v3 old wait v3 v3 v3")
   manager.event:unbind(manager, first_version)
-  equal(manager.event:count(), 1)
+  equal(manager.event:count(), 0)
 end)
 
 case("new defaults and settings are added, fields stay, and on_reload runs", function()
@@ -91,7 +91,7 @@ case("a file that fails changes nothing, and can be mended", function()
     ["c.lua:3: boom"] = source 'function C:added() end error "boom"',
     ["half written"] = source("function C:added() end"):gsub("return C", ""),
     ["now returns nothing"] = "",
-    ["C.defaults.delay"] = source "C.defaults = { delay = 1 }",
+    ["C.defaults.on_tick"] = source "C.defaults = { on_tick = 1 }",
     ["only with a restart"] = source("", "wh.Actor"),
     ["while a file is reloading"] = source 'assert(wh.reload("x"))',
   } do

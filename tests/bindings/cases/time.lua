@@ -87,7 +87,7 @@ case("an interval tick gets the time since its last", function()
   local game = expect.game { fps = 10 }
   game:spawn_actor(class(wh.Actor, "Slow", { tick_interval = 0.25, on_tick = function(_, dt) note(dt) end }))
   game:advance(0.6)
-  equal(notes(), "0.3 0.3")
+  equal(notes(), "0.3 0.2")
 end)
 
 case("a pause begins with the next frame and spares what asks to be spared", function()
