@@ -93,7 +93,7 @@ local Object = {}
 ---@generic T
 ---@param self T
 ---@param name string
----@return T
+---@return T|table
 function Object:extend(name) end
 
 ---Makes an Object, Manager or GameInstance and runs `on_create`. A manager's outer becomes its
@@ -366,12 +366,14 @@ function Event:count() end
 ---@generic T
 ---@param class_or_name T|`T`
 ---@return T
+---@overload fun(self: wh.Object, name: string): any
 function Object:get_manager(class_or_name) end
 
 ---As `get_manager`, but nil when there is no match.
 ---@generic T
 ---@param class_or_name T|`T`
 ---@return T?
+---@overload fun(self: wh.Object, name: string): any
 function Object:find_manager(class_or_name) end
 
 ---Every manager, in init order.

@@ -1,5 +1,6 @@
 // wh_eval and wh_complete: a line of Lua beside the running game.
 #include "bindings/embed/embed.h"
+#include "bindings/model/order.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -21,11 +22,11 @@ static Game *oldest_game(Vm *vm) {
 
 // ---- The names in scope ----
 
-// Pushes a table of `wh`, `game`, `self` and the managers.
-static void push_game_names(lua_State *L, Vm *vm) {
+// Pushes a table of `wh`, `game`, `self` and perhaps the managers.
+static void push_game_names(lua_State *L, Vm *vm, bool with_managers) {
   lua_newtable(L);
   int names = lua_gettop(L);
-  if (oldest_game(vm)) push_managers(L, vm, oldest_game(vm));
+  if (with_managers && oldest_game(vm)) push_managers(L, vm, oldest_game(vm));
   for (lua_Integer i = 1; lua_gettop(L) > names && lua_rawgeti(L, names + 1, i); i++) {
     lua_setfield(L, names, class_of_instance(L, vm, -1)->name->text);
   }
@@ -39,11 +40,24 @@ static void push_game_names(lua_State *L, Vm *vm) {
   lua_setfield(L, names, "wh");
 }
 
+// The manager whose own class has that name.
+static const Object *manager_named(Vm *vm, const char *text) {
+  const Game *game = oldest_game(vm);
+  Name *name = game && text ? name_find(&vm->engine, text) : NULL;
+  size_t place = name ? roster_find(&game->roster, (Dependency){.name = name}, true) : ROSTER_NONE;
+  const RosterEntry *entry =
+      name && place < game->roster.entries.count ? &game->roster.entries.items[place] : NULL;
+  return entry && entry->cls->name == name ? valid_object(entry->manager) : NULL;
+}
+
 static int look_up_name(lua_State *L) {
   lua_settop(L, 2);
-  push_game_names(L, open_vm_of(L));
+  Vm *vm = open_vm_of(L);
+  push_game_names(L, vm, false);
   lua_pushvalue(L, 2);
   if (lua_rawget(L, 3) != LUA_TNIL) return 1;
+  push_object(L, vm, manager_named(vm, to_text(L, 2)));
+  if (!lua_isnil(L, -1)) return 1;
   lua_pushglobaltable(L);
   lua_pushvalue(L, 2);
   lua_gettable(L, -2);
@@ -187,7 +201,7 @@ static void push_sources(lua_State *L, Vm *vm, const char *line, size_t start, i
   if (!start || !strchr(".:", line[start - 1]) || depth == MAX_INHERITED_TABLES) {
     lua_newtable(L);
     vm_push(L, vm, TABLE_CONSOLE);
-    push_game_names(L, vm);
+    push_game_names(L, vm, true);
     lua_pushglobaltable(L);
     for (int i = 3; i >= 1; i--) lua_rawseti(L, -1 - i, i);
     return;
@@ -219,17 +233,13 @@ static int complete(lua_State *L) {
       const char *name = to_text(L, -2);
       if (!name || strncmp(name, line + start, strlen(line + start)) != 0) continue;
       if (!strncmp(name, "__", 2) || (wants_methods && !lua_isfunction(L, -1))) continue;
-      lua_pushvalue(L, -2);
-      insert_in_order(L, NAMES);
+      lua_setfield(L, NAMES, name);
     }
     lua_settop(L, NAMES);
   }
-  const char *last = "";
-  for (lua_Integer i = 1; lua_rawgeti(L, NAMES, i) != LUA_TNIL; i++) {
-    const char *name = lua_tostring(L, -1);
-    if (strcmp(name, last) != 0) completion->name(completion->user, name, strlen(name));
-    last = name;
-    lua_pop(L, 1);
+  push_ordered_keys(L, vm_of(L), NAMES);
+  for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
+    completion->name(completion->user, lua_tostring(L, -1), lua_rawlen(L, -1));
   }
   return 0;
 }

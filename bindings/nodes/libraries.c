@@ -89,7 +89,10 @@ static void warn_if_hiding(lua_State *L, Vm *vm, const char *library, const char
 void declare_library(lua_State *L, Vm *vm, const char *name, int functions) {
   push_nodes(L, vm, name, functions);
   int nodes = lua_gettop(L);
-  remove_dropped_nodes(L, vm, name, nodes);
+  vm_push(L, vm, TABLE_LIBRARIES);
+  bool is_known = lua_getfield(L, -1, name) != LUA_TNIL;
+  lua_pop(L, 2);
+  if (is_known) remove_dropped_nodes(L, vm, name, nodes);
   for (lua_pushnil(L); lua_next(L, nodes);) {
     warn_if_hiding(L, vm, name, lua_tostring(L, nodes + 1));
     set_node(L, vm, nodes + 1);

@@ -203,18 +203,20 @@ static void resolve_named_callable(lua_State *L) {
 }
 
 // This loop is bound by cache misses, so the function or coroutine that comes soon is fetched
-// ahead. A coroutine's stack and call frames have no public address, but the built-in allocator put
-// them right after it. A wrong guess only wastes the fetch.
+// ahead. A listed alarm may have been cancelled, but its record stays readable.
 HOT_INLINE void prefetch_callback(const DueList *due) {
-  enum { DISTANCE = 4, FRAMES_OFFSET = 960 };
+  enum { DISTANCE = 4, HINTS_OFFSET = offsetof(ScriptTask, frame_hint) - offsetof(Task, alarm) };
   const Alarm *alarm = due_ahead(due, DISTANCE);
   if (!alarm) return;
   if (alarm->kind == ALARM_TIMER) {
     __builtin_prefetch(alarm->memory_hint);
     return;
   }
-  prefetch_around((uintptr_t)alarm->memory_hint, 1, 5);
-  prefetch_around((uintptr_t)alarm->memory_hint + FRAMES_OFFSET, 0, 1);
+  prefetch_around((uintptr_t)due_ahead(due, 2 * (size_t)DISTANCE) + HINTS_OFFSET, 0, 0);
+  const ScriptTask *task = CONTAINER_OF(alarm, ScriptTask, core.alarm);
+  prefetch_around((uintptr_t)task->thread.state, 0, 3);
+  prefetch_around(task->stack_hint, 2, 0);
+  prefetch_around(task->frame_hint, 2, 1);
 }
 
 static int drain_timers(lua_State *L) {

@@ -3,6 +3,8 @@
 
 #include "bindings/model/vm.h"
 
+#include <string.h>
+
 // Lua allows about 200 nested C calls, which keeps it within this much of the C stack.
 enum { LUA_STACK_BYTES = 640 << 10 };
 
@@ -14,6 +16,7 @@ enum { ALWAYS_COUNTED_DEPTH = 8 };
 typedef struct ScriptTask {
   Task core;
   Thread thread;
+  uintptr_t stack_hint, frame_hint; // what resuming it will touch, so that it can be fetched ahead
 } ScriptTask;
 
 HOT_INLINE Thread *thread_of(Task *task) { return &((ScriptTask *)task)->thread; }
@@ -65,14 +68,23 @@ HOT_INLINE int thread_resume(Vm *vm, Call *call, lua_State *thread, int count, i
   return status;
 }
 
+// A coroutine's stack and newest call frame have no public address, so they are read from where
+// Lua keeps them in its lua_State. They are only ever prefetched: a wrong guess costs just speed.
+HOT_INLINE void task_keep_thread(ScriptTask *task, Thread thread) {
+  enum { TOP_WORD = 2, FRAME_WORD = 4 };
+  const char *words = (const char *)thread.state;
+  memcpy(&task->stack_hint, words + TOP_WORD * sizeof(void *), sizeof(uintptr_t));
+  memcpy(&task->frame_hint, words + FRAME_WORD * sizeof(void *), sizeof(uintptr_t));
+  task->thread = thread;
+}
+
 // After thread_resume: the thread goes back to the pool, to its waiting task, or away.
 HOT_INLINE void thread_settle(Vm *vm, Call *call, Thread thread, int status, int results) {
   if (LIKELY(status == LUA_OK)) {
     if (results) lua_settop(thread.state, 0);
     thread_give(vm, thread);
   } else if (LIKELY(status == LUA_YIELD && call->task && call->task->is_waiting)) {
-    call->task->alarm.memory_hint = thread.state;
-    *thread_of(call->task) = thread;
+    task_keep_thread((ScriptTask *)call->task, thread);
   } else {
     thread_fail(vm, call, thread, status);
   }

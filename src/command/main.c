@@ -66,6 +66,7 @@ static int finish_run(Run *run, int status) {
 
 static int before_exit(void *user, int status) {
   Run *run = user;
+  signals_set_running(false);
   status = finish_run(run, status);
   signals_forget_engine();
   output_close(run->output);

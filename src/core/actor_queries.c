@@ -4,13 +4,13 @@
 
 #include <stdlib.h>
 
-// Past this many, all are dropped, so that classes made on the fly leave nothing behind.
-enum { MAX_CLASS_INDEXES = 4096 };
+// Once there are this many more than were in use, all are made again. So classes that are made on
+// the fly leave nothing behind.
+enum { SPARE_CLASS_INDEXES = 4096 };
 
 typedef struct ClassIndex {
   ActorList actors; // some may have ended
   size_t first;     // those before it have
-  uint64_t seen;    // the serial of the latest actor that was looked at
 } ClassIndex;
 
 // The actors of one world that have one tag. It lasts while there are any.
@@ -22,6 +22,7 @@ typedef struct TagGroup {
 } TagGroup;
 
 typedef struct Tag {
+  HashNode node; // in engine->tags
   Link in_actor, in_group;
   Object *actor;
   Name *name;
@@ -65,28 +66,46 @@ static bool index_add(Memory *memory, ClassIndex *index, Object *actor) {
 
 static Object *actor_at(Link *link) { return CONTAINER_OF(link, Object, sibling); }
 
-static bool catch_up(Memory *memory, ClassIndex *index, World *world, const Class *cls) {
+static ClassIndex *index_of(Memory *memory, Map *indexes, const Class *cls) {
+  MapEntry *entry = map_add(indexes, memory, cls->serial);
+  if (entry && !entry->pointer) entry->pointer = memory_alloc_zeroed(memory, sizeof(ClassIndex));
+  return entry ? entry->pointer : NULL;
+}
+
+// Enters each actor that is new since the last query under its class and every ancestor.
+static bool catch_up(Memory *memory, World *world) {
+  ActorQueries *queries = &world->queries;
   Link *head = &world->actors;
-  Link *link = index->seen ? head->previous : head;
-  while (link != head && actor_at(link)->serial > index->seen) link = link->previous;
+  Link *link = queries->seen ? head->previous : head;
+  while (link != head && actor_at(link)->serial > queries->seen) link = link->previous;
   for (link = link->next; link != head; link = link->next) {
     Object *actor = actor_at(link);
-    if (class_is_a(actor->cls, cls) && !index_add(memory, index, actor)) return false;
-    index->seen = actor->serial;
+    for (const Class *cls = actor->cls; cls->kind == KIND_ACTOR; cls = cls->parent) {
+      ClassIndex *index = index_of(memory, &queries->class_indexes, cls);
+      if (!index || !index_add(memory, index, actor)) return false;
+    }
+    queries->seen = actor->serial;
   }
   return true;
 }
 
+static void forget_indexes(Memory *memory, ActorQueries *queries) {
+  free_class_indexes(memory, &queries->class_indexes);
+  queries->seen = 0;
+}
+
 static ClassIndex *current_index(Engine *engine, World *world, const Class *cls) {
-  Map *indexes = &world->queries.class_indexes;
-  world->queries.count++;
-  if (indexes->count > MAX_CLASS_INDEXES) free_class_indexes(engine->memory, indexes);
-  MapEntry *entry = map_add(indexes, engine->memory, cls->serial);
-  if (entry && !entry->pointer) {
-    entry->pointer = memory_alloc_zeroed(engine->memory, sizeof(ClassIndex));
-  }
-  ClassIndex *index = entry ? entry->pointer : NULL;
-  if (index && catch_up(engine->memory, index, world, cls)) return index;
+  ActorQueries *queries = &world->queries;
+  queries->count++;
+  if (queries->class_indexes.count > 2 * queries->first_indexes + SPARE_CLASS_INDEXES)
+    forget_indexes(engine->memory, queries);
+  bool is_first = !queries->seen;
+  ClassIndex *index = catch_up(engine->memory, world)
+                          ? index_of(engine->memory, &queries->class_indexes, cls)
+                          : NULL;
+  if (is_first) queries->first_indexes = queries->class_indexes.count;
+  if (index) return index;
+  forget_indexes(engine->memory, queries);
   engine_fail_memory(engine);
   return NULL;
 }
@@ -154,21 +173,26 @@ static void free_tag(Engine *engine, Tag *tag) {
     if (list_is_empty(&tag->group->members)) free_group(engine->memory, tag->group);
   }
   list_remove(&tag->in_actor);
-  if (tag->name) name_release(engine, tag->name);
+  hash_set_remove(&engine->tags, &tag->node);
+  name_release(engine, tag->name);
   memory_free(engine->memory, tag, sizeof *tag);
 }
 
-static Tag *find_tag(const Object *actor, const Name *name) {
-  if (!name || !actor->extra) return NULL;
-  LIST_EACH (link, &actor->extra->tags) {
-    Tag *tag = CONTAINER_OF(link, Tag, in_actor);
-    if (tag->name == name) return tag;
+static uint64_t tag_hash(const Object *actor, const Name *name) {
+  return hash_mix(hash_mix(actor->serial) + name->serial);
+}
+
+static Tag *find_tag(const Engine *engine, const Object *actor, const Name *name) {
+  for (HashNode *node = name ? hash_set_first(&engine->tags, tag_hash(actor, name)) : NULL; node;
+       node = hash_set_next(node)) {
+    Tag *tag = CONTAINER_OF(node, Tag, node);
+    if (tag->actor == actor && tag->name == name) return tag;
   }
   return NULL;
 }
 
 bool actor_has_tag(Engine *engine, const Object *actor, const char *text) {
-  return find_tag(actor, name_find(engine, text)) != NULL;
+  return find_tag(engine, actor, name_find(engine, text)) != NULL;
 }
 
 bool actor_add_tag(Engine *engine, Object *actor, const char *text) {
@@ -177,17 +201,20 @@ bool actor_add_tag(Engine *engine, Object *actor, const char *text) {
   Tag *tag = extra ? memory_alloc(engine->memory, sizeof *tag) : NULL;
   if (!tag) return engine_fail_memory(engine);
   *tag = (Tag){.actor = actor, .name = name_acquire(engine, text)};
-  list_append(&extra->tags, &tag->in_actor);
-  if (tag->name &&
-      (!object_is_live(actor) || join_group(engine->memory, tag, (World *)actor->outer))) {
-    return true;
+  if (!tag->name ||
+      !hash_set_add(&engine->tags, engine->memory, &tag->node, tag_hash(actor, tag->name))) {
+    name_release(engine, tag->name);
+    memory_free(engine->memory, tag, sizeof *tag);
+    return engine_fail_memory(engine);
   }
+  list_append(&extra->tags, &tag->in_actor);
+  if (!object_is_live(actor) || join_group(engine->memory, tag, (World *)actor->outer)) return true;
   free_tag(engine, tag);
   return engine_fail_memory(engine);
 }
 
 void actor_remove_tag(Engine *engine, Object *actor, const char *text) {
-  Tag *tag = find_tag(actor, name_find(engine, text));
+  Tag *tag = find_tag(engine, actor, name_find(engine, text));
   if (tag) free_tag(engine, tag);
 }
 
@@ -203,10 +230,10 @@ static int compare_serials(const void *a, const void *b) {
 }
 
 // Sorts the answer, and the group to match so that the next query need not.
-static void sort_group(TagGroup *group, const Name *name, ActorList *actors) {
+static void sort_group(Engine *engine, TagGroup *group, const Name *name, ActorList *actors) {
   if (actors->count) qsort(actors->items, actors->count, sizeof(Ref), compare_serials);
   for (size_t i = 0; i < actors->count; i++) {
-    list_move(&group->members, &find_tag(actors->items[i].record, name)->in_group);
+    list_move(&group->members, &find_tag(engine, actors->items[i].record, name)->in_group);
   }
   group->is_sorted = true;
 }
@@ -225,7 +252,7 @@ const ActorList *actors_with_tag(Engine *engine, World *world, const char *tag) 
       return NULL;
     }
   }
-  if (!group->is_sorted) sort_group(group, name, actors);
+  if (!group->is_sorted) sort_group(engine, group, name, actors);
   return actors;
 }
 

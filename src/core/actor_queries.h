@@ -1,5 +1,5 @@
 // Finding a world's live actors by class or by tag, in spawn order. A query costs about as much as
-// it finds. Spawning and destroying cost nothing here: a class's index is made by its first query,
+// it finds. Spawning and destroying cost nothing here: the indexes are made by the first query,
 // and later ones catch up from the end of the world's list.
 #pragma once
 
@@ -9,7 +9,9 @@ typedef ARRAY_OF(Ref) ActorList;
 
 // A zeroed one is empty.
 typedef struct ActorQueries {
-  Map class_indexes; // by the class's serial
+  Map class_indexes;    // by the class's serial
+  size_t first_indexes; // how many there were when they were first made
+  uint64_t seen;        // the serial of the latest actor that they have
   HashSet tag_groups;
   ActorList tagged; // the latest answer for a tag
   uint64_t count;   // of the queries so far

@@ -44,7 +44,8 @@ bool engine_open(Engine *engine, Memory *memory, const Runner *runner, void *run
                      .scratch = empty,
                      .returned = empty};
   Link *lists[] = {&engine->cancelled_tasks, &engine->classes, &engine->context_list,
-                   &engine->games,           &engine->worlds,  &engine->unhomed};
+                   &engine->games,           &engine->worlds,  &engine->unhomed,
+                   &engine->quitting};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_init(lists[i]);
   open_pools(engine);
   if (add_builtin_classes(engine)) return true;
@@ -71,6 +72,7 @@ void engine_close(Engine *engine) {
   close_records(engine);
   LIST_EACH (link, &engine->classes) class_free(engine, CONTAINER_OF(link, Class, link));
   hash_set_free(&engine->names, engine->memory);
+  hash_set_free(&engine->tags, engine->memory);
   hash_set_free(&engine->listener_index, engine->memory);
   map_free(&engine->name_counts, engine->memory);
   ARRAY_FREE(engine->memory, &engine->doomed);
@@ -108,15 +110,11 @@ bool engine_reset(Engine *engine) {
   return true;
 }
 
-// A hook may end other games, and the walk then starts over.
 static void end_quitting_games(Engine *engine) {
-  for (Link *link = engine->games.next; link != &engine->games;) {
-    Game *game = CONTAINER_OF(link, Game, link);
-    link = link->next;
-    if (!game->wants_to_quit || !game_is_live(game)) continue;
-    Ref next = ref_to(link == &engine->games ? NULL : CONTAINER_OF(link, Game, link));
+  while (!list_is_empty(&engine->quitting)) {
+    Game *game = CONTAINER_OF(engine->quitting.next, Game, quitting);
+    list_remove(&game->quitting);
     object_destroy(engine, &game->object);
-    if (!valid_object(next)) link = engine->games.next;
   }
 }
 

@@ -95,8 +95,9 @@ struct wh_engine {
   Pool objects[KIND_COUNT], extras, contexts, timers, tasks, events, listeners;
   Class *builtin[KIND_COUNT];
   Link classes, context_list, games, worlds;
-  Link unhomed; // managers that want to tick, and have not had a game yet
-  HashSet names, listener_index;
+  Link quitting; // games, in the order they asked
+  Link unhomed;  // managers that want to tick, and have not had a game yet
+  HashSet names, tags, listener_index;
   Map name_counts; // for objects in no game
   uint64_t last_search;
   int search_depth; // owners passed by the searches in progress

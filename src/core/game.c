@@ -7,6 +7,7 @@
 bool game_open(Engine *engine, Game *game) {
   list_init(&game->managers);
   list_init(&game->link);
+  list_init(&game->quitting);
   game->clock.fps = DEFAULT_FPS;
   game->clock.dilation = 1;
   game->record = memory_alloc_zeroed(engine->memory, sizeof(GameRecord));
@@ -31,6 +32,7 @@ void game_release(Engine *engine, Game *game) {
   if (game->context) context_free(engine, game->context);
   bool was_started = !list_is_empty(&game->link);
   list_remove(&game->link);
+  list_remove(&game->quitting);
   // So that one test's objects never change the names in the next.
   if (was_started && list_is_empty(&engine->games)) map_free(&engine->name_counts, engine->memory);
 }
@@ -54,6 +56,7 @@ Moment game_moment(const Game *game, Text *name) {
 bool game_quit(Engine *engine, Game *game, int64_t code) {
   if (!check_range(engine, "the exit code", (double)code, 0, MAX_QUIT_CODE)) return false;
   if (code) engine->quit_code = game->record->exit_code = (int)code;
+  if (!game->wants_to_quit && game_is_live(game)) list_append(&engine->quitting, &game->quitting);
   game->wants_to_quit = engine->is_unsettled = true;
   return true;
 }

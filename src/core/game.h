@@ -45,7 +45,8 @@ struct Game {
   Travel travel;
   Map name_counts;
   GameRecord *record;
-  Link link; // in engine->games, once started
+  Link quitting; // in engine->quitting
+  Link link;     // in engine->games, once started
 };
 
 // For the object's record.

@@ -54,7 +54,7 @@ describe("check", function()
       "managers/needy.lua:2",
       "managers/none.lua:1",
       "managers/odd.lua:2",
-      "managers/slips.lua:2",
+      "managers/slips.lua:3",
       "managers/slips.lua:3",
       "managers/syntax.lua:2",
       "managers/twin2.lua:2",

@@ -28,7 +28,7 @@ local function check_source(source)
 end
 
 describe("lua-language-server", function()
-  for _, folder in ipairs { "scripts", "docs/examples", "bindings/definitions" } do
+  for _, folder in ipairs { "scripts", "docs/examples", "bindings/definitions", "bindings/embed" } do
     it("finds nothing in " .. folder, function()
       local report, status = check(shell.source_dir .. "/" .. folder)
       assert.equal(0, status, report)
@@ -49,5 +49,31 @@ describe("lua-language-server", function()
         self:get_manager(Economy):spend()
       end]]
     command.holds(report, "print_strng", "a.lua:7", "spend", "3 problems")
+  end)
+
+  for what, annotation in pairs { ["an annotation"] = "---@class Bank: wh.Manager", ["none"] = "" } do
+    it("accepts a manager that is found by name, whose class has " .. what, function()
+      local report, status = check_source(([[
+        local wh = require "worldhost"
+        %s
+        local Bank = wh.Manager:extend("Bank")
+        function Bank:pay() self:print_string(self:get_manager(Bank):get_name()) end
+        local game = wh.new_game { managers = { Bank } }
+        game:get_manager("Bank"):pay()
+        game:get_manager(Bank):pay()
+        local bank = game:find_manager("Bank")
+        if bank then wh.Event:new():bind(bank, bank.pay) end]]):format(annotation))
+      assert.equal(0, status, report)
+    end)
+  end
+
+  it("knows the methods of a manager that is found by name, which completion needs", function()
+    local report = check_source [[
+      ---@class Bank: wh.Manager
+      local Bank = require("worldhost").Manager:extend("Bank")
+      ---@param amount integer
+      function Bank:pay(amount) print(amount) end
+      function Bank:on_init() self:get_manager("Bank"):pay("much") end]]
+    command.holds(report, "a.lua:5", "`integer`", "1 problem")
   end)
 end)
