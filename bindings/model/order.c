@@ -154,6 +154,25 @@ static void rearrange(lua_State *L, int list, SortKey *keys, size_t count) {
   }
 }
 
+// Many keys often start alike, as "player_1" and "player_2" do, and one word then tells few apart.
+static void skip_shared_start(SortKey *keys, size_t count) {
+  const char *first = NULL;
+  size_t shared = SIZE_MAX;
+  for (const SortKey *key = keys; key < keys + count && shared; key++) {
+    if (key->rank != RANK_STRING) continue;
+    if (!first) first = key->bytes;
+    size_t same = 0;
+    while (same < shared && same < key->length && key->bytes[same] == first[same]) same++;
+    shared = same;
+  }
+  for (SortKey *key = keys; key < keys + count && shared; key++) {
+    if (key->rank != RANK_STRING) continue;
+    uint32_t place = key->place;
+    *key = text_key(RANK_STRING, key->bytes + shared, key->length - shared, 0);
+    key->place = place;
+  }
+}
+
 static void sort_list(lua_State *L, Vm *vm, int list, size_t count) {
   SortKey few[2 * KEYS_ON_STACK];
   SortKey *keys = count <= KEYS_ON_STACK ? few : lua_newuserdatauv(L, 2 * count * sizeof *keys, 0);
@@ -162,6 +181,7 @@ static void sort_list(lua_State *L, Vm *vm, int list, size_t count) {
     keys[i] = sort_key_of(L, vm, -1, i);
     lua_pop(L, 1);
   }
+  if (count > KEYS_ON_STACK) skip_shared_start(keys, count);
   sort_keys(keys, count, keys + count);
   rearrange(L, list, keys, count);
   lua_settop(L, list);
