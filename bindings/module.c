@@ -7,13 +7,13 @@
 #include "bindings/project/project.h"
 #include "bindings/project/reload.h"
 #include "bindings/run/runner.h"
-#include "bindings/run/threads.h"
+#include "bindings/run/tasks.h"
 
 static void (*const TOPICS[])(lua_State *, Vm *) = {
-    open_cells,    open_runner,   open_metatables, open_defaults, open_classes, open_objects,
-    open_managers, open_games,    open_events,     open_waits,    open_worlds,  open_actors,
-    open_time,     open_timers,   open_output,     open_storage,  open_saves,   open_libraries,
-    open_settings, open_new_game, open_reload};
+    open_cells,    open_runner,    open_metatables, open_defaults, open_classes, open_objects,
+    open_managers, open_games,     open_events,     open_waits,    open_tasks,   open_wait_list,
+    open_worlds,   open_actors,    open_time,       open_timers,   open_output,  open_storage,
+    open_saves,    open_libraries, open_settings,   open_new_game, open_reload};
 
 static void pin(Engine *engine, Cell cell, bool pinned) {
   cell_pin(engine_vm(engine), cell, pinned);
@@ -47,6 +47,11 @@ const Runner LUA_RUNNER = {.class_size = sizeof(ScriptClass),
                            .run_hook = run_hook,
                            .run_task = run_task,
                            .close_task = close_task,
+                           .resume_task = resume_task,
+                           .give_values = give_values,
+                           .release_task = release_task,
+                           .add_wait_location = add_wait_location,
+                           .add_function_name = add_function_name,
                            .run_ticks = run_ticks,
                            .run_timers = run_timers,
                            .run_event = run_event};

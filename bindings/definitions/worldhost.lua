@@ -16,7 +16,8 @@
 ---@field engine wh.Engine The one engine of this Lua state.
 local wh = {}
 
----Makes and starts a game. If it raises an error, no game is left behind.
+---Makes and starts a game. If it raises an error, no game is left behind. If an `on_init` waits, it
+---returns there, and the start goes on as the game is stepped.
 ---@param options? wh.GameOptions
 ---@return wh.GameInstance
 function wh.new_game(options) end
@@ -41,6 +42,12 @@ function wh.weak(object) end
 ---@param functions table<string, fun(self: wh.Object, ...): ...>
 ---@return table
 function wh.library(name, functions) end
+
+---A value for a `<close>` variable, which calls `fn()` when its scope is left, however that happens.
+---@param fn fun()
+---@return wh.Deferred
+---@nodiscard
+function wh.defer(fn) end
 
 ---Loads a changed file into the running game. Returns true, or nil and a message.
 ---@param path string
@@ -194,6 +201,10 @@ function Object:print_string(value, options) end
 ---@return number
 function Object:get_time_seconds() end
 
+---Seconds since the game began. Dilated and stopped in a pause, but not reset by travel.
+---@return number
+function Object:get_game_time_seconds() end
+
 ---Seconds since this world began, neither dilated nor paused.
 ---@return number
 function Object:get_real_time_seconds() end
@@ -259,8 +270,10 @@ function Object:set_timer(seconds, callback, options) end
 ---@field loop? boolean Fires every `seconds`, and skips firings while the last one still waits.
 ---@field first_delay? number Seconds until the first firing.
 ---@field real_time? boolean Ignores pause and dilation.
+---@field args? any[] What the callback gets after `self`. The items are not copied.
 
----What `set_timer` returns. Each method is safe at any time, also in the timer's own callback.
+---What `set_timer` returns. Each method is safe at any time, also in the timer's own callback. In a
+---`<close>` variable, it is cleared when the scope is left.
 ---@class wh.Timer
 local Timer = {}
 
@@ -289,22 +302,39 @@ function Timer:get_remaining() end
 
 ---Waits inside any callback, while the game goes on. `0` waits for the next frame.
 ---@param seconds number
----@param options? wh.DelayOptions
+---@param options? wh.WaitOptions
 function Object:delay(seconds, options) end
 
----Waits for the next broadcast. Returns true and its arguments, or false after `timeout` seconds.
----@param event wh.Event
+---Waits for an event's next broadcast, or for a task to return. Returns true and the arguments or
+---results, or false after `timeout` seconds.
+---@param event_or_task wh.Event|wh.Task
 ---@param timeout? number
+---@param options? wh.WaitOptions
 ---@return boolean happened
 ---@return any ...
-function Object:wait_for(event, timeout) end
+function Object:wait_for(event_or_task, timeout, options) end
 
 ---Asks `condition(self)` now and then once a frame. Returns true when it holds, or false after
 ---`timeout` seconds.
 ---@param condition fun(self: any): any
 ---@param timeout? number
+---@param options? wh.WaitOptions
 ---@return boolean held
-function Object:wait_until(condition, timeout) end
+function Object:wait_until(condition, timeout, options) end
+
+---Waits for the first arm to finish, and returns its key and its values. The other function arms
+---are cancelled first.
+---@param arms table<any, wh.Arm>
+---@param options? wh.WaitOptions
+---@return any key
+---@return any ...
+function Object:wait_any(arms, options) end
+
+---Waits for every arm, and returns a table with each one's first value under its key.
+---@param arms table<any, wh.Arm>
+---@param options? wh.WaitOptions
+---@return table
+function Object:wait_all(arms, options) end
 
 ---Runs `callback(self, ...)` at once, up to its first wait, and then returns to the caller.
 ---@param callback wh.Callback
@@ -312,11 +342,17 @@ function Object:wait_until(condition, timeout) end
 ---@return wh.Task
 function Object:start_task(callback, ...) end
 
----The options of `delay`.
----@class (exact) wh.DelayOptions
----@field real_time? boolean Ignores pause and dilation.
+---The options of each wait.
+---@class (exact) wh.WaitOptions
+---@field real_time? boolean Its own times ignore pause and dilation. Waits inside its arms do not.
 
----What `start_task` returns.
+---A function, which is called with `self`; an event; a task; or a number of seconds.
+---@alias wh.Arm (fun(self: any): ...)|wh.Event|wh.Task|number
+
+---What `wh.defer` returns. It does nothing unless it is put in a `<close>` variable.
+---@class wh.Deferred
+
+---What `start_task` returns. In a `<close>` variable, it is cancelled when the scope is left.
 ---@class wh.Task
 local Task = {}
 
@@ -330,21 +366,27 @@ function Task:is_running() end
 --#endregion
 --#region Events
 
----An event dispatcher. One in `defaults` gives each instance a fresh event.
+---An event dispatcher. One in `defaults` gives each instance a fresh event, which it owns.
 ---@class wh.Event
 local Event = {}
 
----Makes an event: `wh.Event:new()`.
+---Makes an event: `wh.Event:new()`. Once its owner has ended, a wait for it can no longer end.
+---@param owner? wh.Object
 ---@return wh.Event
-function Event:new() end
+function Event:new(owner) end
 
 ---Calls `callback(object, ...)` on each broadcast, until the object is destroyed. Binding the same
----pair again does nothing.
+---pair with the same `args` again does nothing.
 ---@param object wh.Object
 ---@param callback wh.Callback
-function Event:bind(object, callback) end
+---@param options? wh.BindOptions
+function Event:bind(object, callback, options) end
 
----Removes that binding or, with no callback, all of the object's. A method's name and its value
+---The options of `bind`.
+---@class (exact) wh.BindOptions
+---@field args? any[] What the callback gets after the object, before the broadcast's arguments.
+
+---Removes that callback's bindings or, with no callback, all of the object's. A method's name and its value
 ---are the same callback here.
 ---@param object wh.Object
 ---@param callback? wh.Callback
@@ -403,7 +445,8 @@ function Manager:get_owner() end
 ---@return string? message
 function Manager:save_config() end
 
----Hook: its dependencies are initialized and `self.config` is set. An error stops the game's start.
+---Hook: its dependencies are initialized and `self.config` is set. If it waits, the start waits.
+---An error stops the start.
 function Manager:on_init() end
 
 ---Hook: every manager is initialized and the first level has begun.
@@ -633,6 +676,14 @@ function GameInstance:get_log() end
 ---@return wh.ScreenMessage[]
 function GameInstance:get_screen_messages() end
 
+---Whether its start is over. It is not while an `on_init` waits, nor during the `on_start` hooks.
+---@return boolean
+function GameInstance:has_started() end
+
+---Every callback that is waiting, oldest first.
+---@return wh.WaitEntry[]
+function GameInstance:get_tasks() end
+
 ---The code given to `quit_game`. It works on a game that has ended.
 ---@return integer
 function GameInstance:get_exit_code() end
@@ -645,6 +696,16 @@ function GameInstance:on_start() end
 
 ---Hook: after its world has ended play, and before its managers' `on_shutdown`. It cannot wait.
 function GameInstance:on_shutdown() end
+
+---An entry of `get_tasks`.
+---@class (exact) wh.WaitEntry
+---@field owner wh.Object Whose callback it is.
+---@field callback string A hook's or method's name, or the file and line of its function.
+---@field file string Where it waits.
+---@field line integer The line there.
+---@field waiting_for string Such as `delay` or `Signals_0.killed`.
+---@field remaining? number Seconds until its deadline, if it has one.
+---@field parent? wh.WaitEntry For an arm, its caller's entry.
 
 ---An entry of `get_log`.
 ---@class (exact) wh.LogEntry

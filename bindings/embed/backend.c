@@ -147,7 +147,7 @@ static int do_start_task(lua_State *L) {
   Vm *vm = vm_of(L);
   const Invocation *invocation = push_call(L);
   Arguments arguments = {.values = L, .count = (int)invocation->count + 2};
-  if (!task_start(&vm->engine, invocation->object, &arguments, &(Ref){0})) raise_failure(L, vm);
+  if (!task_start(&vm->engine, invocation->object, &arguments, 0, &(Ref){0})) raise_failure(L, vm);
   return 0;
 }
 
@@ -199,11 +199,9 @@ static wh_value read_color(Engine *engine, Cell cell) {
 static int do_new_event(lua_State *L) {
   Vm *vm = vm_of(L);
   push_self(L, request_of(L)->object);
-  push_new_event(L, vm);
-  Event *event = request_of(L)->event = check_event(L, vm, 3);
+  push_new_event(L, vm, 2);
   tie(L, vm, 2, 3);
-  Object *owner = request_of(L)->object;
-  if (object_is_valid(owner) && !event_set_owner(&vm->engine, event, owner)) raise_failure(L, vm);
+  request_of(L)->event = check_event(L, vm, 3);
   return 0;
 }
 
@@ -223,7 +221,7 @@ static int do_bind(lua_State *L) {
   push_self(L, request->object);
   push_event(L, request->event);
   push_callable(L, vm_of(L), NULL, request->callable, NULL);
-  bind_listener(L, vm_of(L), 3, 2, 4, callable_key(request->callable));
+  bind_listener(L, vm_of(L), 3, 2, 4, callable_key(request->callable), 0);
   return 0;
 }
 

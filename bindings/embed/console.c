@@ -22,7 +22,27 @@ static Game *oldest_game(Vm *vm) {
 
 // ---- The names in scope ----
 
-// Pushes a table of `wh`, `game`, `self` and perhaps the managers.
+static int give_text(lua_State *L) {
+  lua_pushvalue(L, lua_upvalueindex(1));
+  return 1;
+}
+
+// A string would be shown in quotes, so the tree is a value that shows as its text.
+static int list_tasks(lua_State *L) {
+  Vm *vm = open_vm_of(L);
+  lua_settop(L, 0);
+  lua_newtable(L);
+  lua_createtable(L, 0, 1);
+  if (oldest_game(vm)) push_wait_lines(L, vm, oldest_game(vm));
+  if (lua_gettop(L) < 3 || !*push_lines(L, -1)) lua_pushliteral(L, "nothing is waiting");
+  lua_pushcclosure(L, give_text, 1);
+  lua_setfield(L, 2, "__tostring");
+  lua_settop(L, 2);
+  lua_setmetatable(L, 1);
+  return 1;
+}
+
+// Pushes a table of `wh`, `game`, `self`, `tasks` and perhaps the managers.
 static void push_game_names(lua_State *L, Vm *vm, bool with_managers) {
   lua_newtable(L);
   int names = lua_gettop(L);
@@ -38,6 +58,8 @@ static void push_game_names(lua_State *L, Vm *vm, bool with_managers) {
   lua_setfield(L, names, "self");
   vm_push(L, vm, TABLE_MODULE);
   lua_setfield(L, names, "wh");
+  push_function(L, vm, "tasks", list_tasks, 0);
+  lua_setfield(L, names, "tasks");
 }
 
 // The manager whose own class has that name.
@@ -137,7 +159,7 @@ static int evaluate(lua_State *L) {
   Game *game = oldest_game(vm);
   if (!game) {
     lua_call(L, 0, 0);
-  } else if (!task_start(&vm->engine, &game->object, &(Arguments){.values = L, .count = 1},
+  } else if (!task_start(&vm->engine, &game->object, &(Arguments){.values = L, .count = 1}, 0,
                          &vm->console_task)) {
     raise_failure(L, vm);
   }
@@ -163,6 +185,27 @@ wh_eval_result wh_eval(wh_engine *engine, const char *source, wh_answer_sink ans
 bool wh_eval_is_waiting(wh_engine *engine) {
   const Vm *vm = embed_vm(engine);
   return vm && task_is_running(vm->console_task);
+}
+
+typedef struct WaitListing {
+  wh_object game;
+  wh_text_sink line;
+  void *user;
+} WaitListing;
+
+static int list_waits(lua_State *L) {
+  Vm *vm = vm_of(L);
+  const WaitListing *listing = lua_touserdata(L, 1);
+  Game *game = (Game *)api_object(&vm->engine, listing->game, KIND_GAME);
+  if (!game) raise_failure(L, vm);
+  push_wait_lines(L, vm, game);
+  for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++, lua_pop(L, 1))
+    listing->line(listing->user, lua_tostring(L, -1), lua_rawlen(L, -1));
+  return 0;
+}
+
+bool wh_list_waits(wh_engine *engine, wh_object game, wh_text_sink line, void *user) {
+  return embed_run(engine, list_waits, &(WaitListing){game, line, user});
 }
 
 // ---- Completing ----

@@ -174,3 +174,9 @@ void push_handle_methods(lua_State *L, Vm *vm, const HandleType *type, const cha
   lua_setfield(L, -2, "__name");
   vm_shelve(L, vm, (int)type->metatable);
 }
+
+void add_metamethods(lua_State *L, Vm *vm, const HandleType *type, const luaL_Reg *metamethods) {
+  vm_push(L, vm, (int)type->metatable);
+  set_functions(L, vm, metamethods);
+  lua_pop(L, 1);
+}

@@ -44,6 +44,8 @@ void *check_handle(lua_State *L, int index, const HandleType *type);
 void push_handle_methods(lua_State *L, Vm *vm, const HandleType *type, const char *name,
                          const luaL_Reg *methods);
 
+void add_metamethods(lua_State *L, Vm *vm, const HandleType *type, const luaL_Reg *metamethods);
+
 HOT_INLINE void *to_handle(lua_State *L, int index, const HandleType *type) {
   const HandleType **handle = lua_touserdata(L, index);
   return handle && lua_rawlen(L, index) == type->size && *handle == type ? handle : NULL;

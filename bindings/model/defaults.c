@@ -23,6 +23,7 @@ typedef struct Copier {
   const Class *cls;
   int seen; // a slot for the table from originals to copies, which keeps shared parts shared
   int depth;
+  int owner; // the index of the instance, or 0
 } Copier;
 
 static void copy_into(Copier *copier, int from, int to, int old_keys);
@@ -53,7 +54,7 @@ static void push_first_copy(Copier *copier, int original) {
   if (is_table) {
     lua_createtable(L, (int)lua_rawlen(L, original), 0);
   } else {
-    push_new_event(L, copier->vm);
+    push_new_event(L, copier->vm, copier->owner);
   }
   lua_pushvalue(L, original);
   lua_pushvalue(L, -2);
@@ -127,7 +128,7 @@ lua_Integer push_default_tables(lua_State *L, Vm *vm, const Class *cls) {
 void copy_defaults(lua_State *L, Vm *vm, Class *cls, int instance, int old_keys) {
   int top = lua_gettop(L);
   lua_pushnil(L);
-  Copier copier = {L, vm, cls, top + 1, 0};
+  Copier copier = {L, vm, cls, top + 1, 0, instance};
   push_class_part(L, vm, cls, CLASS_DEFAULTS);
   lua_Integer count = (lua_Integer)lua_rawlen(L, -1);
   for (lua_Integer i = 0; i < count; i++) {
@@ -196,7 +197,7 @@ static void push_default(lua_State *L, Vm *vm, Class *cls, int key) {
   }
   lua_pushnil(L);
   lua_replace(L, top + 1);
-  Copier copier = {L, vm, cls, top + 1, 0};
+  Copier copier = {L, vm, cls, top + 1, 0, 0};
   if (giver != cls && lua_istable(L, -1) && needs_copy(&copier, -1)) {
     replace_with_copy(&copier);
     lua_pushvalue(L, -1);

@@ -1,12 +1,28 @@
 #include "bindings/model/events.h"
 
+#include "bindings/model/callables.h"
 #include "bindings/model/instances.h"
 
-const HandleType EVENT = {"an event", sizeof(EventHandle), META_EVENT, 2};
+const HandleType EVENT = {"an event", sizeof(EventHandle), META_EVENT, EVENT_OWNER};
 
 bool is_event(lua_State *L, int index) { return to_handle(L, index, &EVENT); }
 
-void push_new_event(lua_State *L, Vm *vm) { push_handle(L, vm, &EVENT); }
+void push_new_event(lua_State *L, Vm *vm, int owner) {
+  push_handle(L, vm, &EVENT);
+  if (!owner) return;
+  lua_pushvalue(L, owner);
+  lua_setiuservalue(L, -2, EVENT_OWNER);
+}
+
+static bool follow_owner(lua_State *L, Vm *vm, int index, Event *event) {
+  bool has_owner = lua_getiuservalue(L, index, EVENT_OWNER) != LUA_TNIL;
+  Object *owner = to_object(L, vm, -1);
+  lua_pop(L, 1);
+  if (owner && object_is_usable(&vm->engine, owner))
+    return event_set_owner(&vm->engine, event, owner);
+  event->is_orphan = has_owner;
+  return true;
+}
 
 static Event *open_event(lua_State *L, Vm *vm, int index, EventHandle *handle) {
   if (handle->is_destroyed) raise_error(L, "the event is destroyed");
@@ -16,10 +32,11 @@ static Event *open_event(lua_State *L, Vm *vm, int index, EventHandle *handle) {
     lua_pop(L, 1);
     return handle->event.record;
   }
-  lua_setiuservalue(L, index, 1);
+  lua_setiuservalue(L, index, EVENT_LISTENERS);
   Cell cell = cell_hold_weakly(L, vm, index);
   Event *event = event_new(&vm->engine, cell);
-  if (!event) {
+  if (!event || !follow_owner(L, vm, index, event)) {
+    if (event) event_close(&vm->engine, event);
     cell_release_weak(vm, cell);
     raise_failure(L, vm);
   }
@@ -37,7 +54,7 @@ Event *check_event(lua_State *L, Vm *vm, int index) {
 // Pushes the event and its listeners on the shelf. False, and nothing pushed, once it is collected.
 static bool shelve_listeners(lua_State *shelf, const Event *event) {
   if (lua_rawgeti(shelf, TABLE_WATCHED, event->cell) == LUA_TUSERDATA &&
-      lua_getiuservalue(shelf, -1, 1) == LUA_TTABLE) {
+      lua_getiuservalue(shelf, -1, EVENT_LISTENERS) == LUA_TTABLE) {
     return true;
   }
   lua_settop(shelf, SHELF_END);
@@ -71,24 +88,40 @@ void event_destroy(Engine *engine, Event *event) {
 
 // Functions are aligned, so an odd key is a name's.
 uint64_t listener_key(lua_State *L, int callable) {
-  if (lua_type(L, callable) != LUA_TSTRING) return (uintptr_t)lua_topointer(L, callable);
-  size_t length = 0;
-  const char *name = lua_tolstring(L, callable, &length);
-  return hash_bytes(name, length) | 1;
+  lua_pushvalue(L, callable);
+  strip_arguments(L);
+  uint64_t key = lua_type(L, -1) == LUA_TSTRING
+                     ? hash_bytes(lua_tostring(L, -1), lua_rawlen(L, -1)) | 1
+                     : (uintptr_t)lua_topointer(L, -1);
+  lua_pop(L, 1);
+  return key;
 }
 
-void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key) {
+void push_listener_callable(lua_State *L, Vm *vm, const Listener *listener) {
+  int top = lua_gettop(L);
+  const Event *event = listener->event;
+  if (cell_push(L, vm, event->cell) == LUA_TUSERDATA &&
+      lua_getiuservalue(L, -1, EVENT_LISTENERS) == LUA_TTABLE) {
+    lua_rawgeti(L, -1, listener_callable_key(event->entries.items[listener->place].slot));
+  }
+  lua_copy(L, -1, top + 1);
+  lua_settop(L, top + 1);
+}
+
+void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key,
+                   uint64_t variant) {
   Event *event = check_event(L, vm, index);
   Object *listener = check_object(L, vm, object, KIND_OBJECT);
-  if (!object_is_live(listener) || event_find(&vm->engine, event, listener, key, 0)) return;
+  if (!object_is_live(listener) || event_find(&vm->engine, event, listener, key, variant)) return;
   uint32_t slot = event_next_slot(event);
-  if (lua_getiuservalue(L, index, 1) != LUA_TTABLE) raise_error(L, "the event is damaged");
+  if (lua_getiuservalue(L, index, EVENT_LISTENERS) != LUA_TTABLE)
+    raise_error(L, "the event is damaged");
   lua_pushvalue(L, object);
   lua_rawseti(L, -2, listener_object_key(slot));
   lua_pushvalue(L, callable);
   lua_rawseti(L, -2, listener_callable_key(slot));
   lua_pop(L, 1);
-  if (event_bind(&vm->engine, event, listener, key, 0)) return;
+  if (event_bind(&vm->engine, event, listener, key, variant)) return;
   event_forget_listener(&vm->engine, event, slot);
   raise_failure(L, vm);
 }

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { SHELF_HEADROOM = 10 };
+enum { SHELF_HEADROOM = 20 };
 
 const char VM_KEY = 0;
 
@@ -56,6 +56,11 @@ void push_function(lua_State *L, Vm *vm, const char *name, lua_CFunction functio
   lua_pushstring(L, name);
   lua_rotate(L, -COMMON_UPVALUES - extra, COMMON_UPVALUES);
   lua_pushcclosure(L, function, COMMON_UPVALUES + extra);
+}
+
+int return_nothing(lua_State *L, int status, lua_KContext context) {
+  (void)L, (void)status, (void)context;
+  return 0;
 }
 
 void set_functions(lua_State *L, Vm *vm, const luaL_Reg *functions) {

@@ -42,6 +42,7 @@ typedef enum Shelved {
   META_EVENT,
   META_TIMER,
   META_TASK,
+  META_DEFERRED,
   META_WEAK,
   META_CONTEXT,
   META_SENTINEL,
@@ -152,6 +153,9 @@ void push_function(lua_State *L, Vm *vm, const char *name, lua_CFunction functio
 // Into the table on top of the stack.
 void set_functions(lua_State *L, Vm *vm, const luaL_Reg *functions);
 
+// A continuation for lua_callk, of a function that has nothing left to do.
+int return_nothing(lua_State *L, int status, lua_KContext context);
+
 // ---- Errors. Each raises "file:line: call: cause" from a registered function. ----
 
 _Noreturn void raise_error(lua_State *L, const char *format, ...); // lua_pushfstring's formats
@@ -162,6 +166,10 @@ _Noreturn void raise_argument(lua_State *L, int index, const char *expected);
 _Noreturn void raise_self(lua_State *L, const char *expected);
 // Describes the innermost Lua function, past pcall and other C functions. Allocates nothing.
 bool find_running_script(lua_State *L, lua_Debug *info);
+// The whole path of a function's file, or what Lua calls its source if it has none.
+static inline const char *source_of(const lua_Debug *info) {
+  return info->source[0] == '@' ? info->source + 1 : info->short_src;
+}
 // Pushes words for a value, such as `the class Pawn` or `a number`, and returns them.
 const char *push_description(lua_State *L, Vm *vm, int index);
 // Pushes a value as a person would want to read it at a prompt.

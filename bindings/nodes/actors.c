@@ -55,7 +55,7 @@ static int get_destroyed_event(lua_State *L) {
   const Extra *known = check_object(L, vm, 1, KIND_ACTOR)->extra;
   const Event *existing = known ? ref_get(known->destroyed_event) : NULL;
   if (existing && cell_push(L, vm, existing->cell) != LUA_TNIL) return 1;
-  push_new_event(L, vm);
+  push_new_event(L, vm, 1);
   Ref event = ref_to(check_event(L, vm, lua_gettop(L)));
   tie(L, vm, 1, -1);
   Extra *extra = object_extra(&vm->engine, check_object(L, vm, 1, KIND_ACTOR));

@@ -1,4 +1,5 @@
 // An event's methods.
+#include "bindings/model/callables.h"
 #include "bindings/nodes/nodes.h"
 
 // NULL for an event that nothing has listened to.
@@ -7,20 +8,26 @@ static Event *check_used_self(lua_State *L) {
 }
 
 static int new_event(lua_State *L) {
-  push_new_event(L, open_vm_of(L));
+  Vm *vm = open_vm_of(L);
+  bool is_dot_call = class_of_instance(L, vm, 1) != NULL;
+  if (is_dot_call) raise_self(L, "wh.Event");
+  bool has_owner = !lua_isnoneornil(L, 2);
+  if (has_owner) check_object(L, vm, 2, KIND_OBJECT);
+  push_new_event(L, vm, has_owner ? 2 : 0);
   return 1;
 }
 
 static void follow_callable(lua_State *L, Vm *vm) {
-  lua_settop(L, 3);
+  lua_pushvalue(L, 3);
   if (lua_isfunction(L, 3)) follow_replacements(L, vm);
+  lua_replace(L, 3);
 }
 
 static void note_bound_name(lua_State *L) {
-  if (lua_getiuservalue(L, 1, 2) != LUA_TTABLE) {
+  if (lua_getiuservalue(L, 1, EVENT_NAMES) != LUA_TTABLE) {
     lua_newtable(L);
     lua_pushvalue(L, -1);
-    lua_setiuservalue(L, 1, 2);
+    lua_setiuservalue(L, 1, EVENT_NAMES);
   }
   lua_pushvalue(L, 3);
   lua_pushboolean(L, true);
@@ -40,7 +47,7 @@ static void unbind_other_spelling(lua_State *L, Vm *vm) {
     lua_pushvalue(L, GIVEN);
     if (lua_gettable(L, OBJECT) != LUA_TSTRING && is_callable(L, vm, -1))
       unbind_callable(L, vm, -1);
-  } else if (lua_getiuservalue(L, 1, 2) == LUA_TTABLE) {
+  } else if (lua_getiuservalue(L, 1, EVENT_NAMES) == LUA_TTABLE) {
     for (lua_pushnil(L); lua_next(L, NAMES); lua_pop(L, 1)) {
       lua_copy(L, -2, -1);
       lua_gettable(L, OBJECT);
@@ -50,13 +57,20 @@ static void unbind_other_spelling(lua_State *L, Vm *vm) {
 }
 
 static int bind(lua_State *L) {
+  enum { OBJECT = 2, CALLABLE, OPTIONS };
+  static const char *const KEYS[] = {"args", NULL};
   Vm *vm = open_vm_of(L);
   check_handle(L, 1, &EVENT);
-  check_object(L, vm, 2, KIND_OBJECT);
-  check_callable(L, 3, 2);
-  if (lua_type(L, 3) == LUA_TSTRING) note_bound_name(L);
+  check_object(L, vm, OBJECT, KIND_OBJECT);
+  check_callable(L, CALLABLE, OBJECT);
+  bool has_options = check_options(L, OPTIONS, KEYS);
+  lua_settop(L, OPTIONS);
+  if (lua_type(L, CALLABLE) == LUA_TSTRING) note_bound_name(L);
   follow_callable(L, vm);
-  bind_listener(L, vm, 1, 2, 3, listener_key(L, 3));
+  uint64_t variant = has_options && push_option(L, OPTIONS, "args", LUA_TTABLE)
+                         ? fix_arguments(L, vm, CALLABLE)
+                         : 0;
+  bind_listener(L, vm, 1, OBJECT, CALLABLE, listener_key(L, CALLABLE), variant);
   return 0;
 }
 
@@ -64,6 +78,7 @@ static int unbind(lua_State *L) {
   Vm *vm = open_vm_of(L);
   Event *event = check_used_self(L);
   Object *object = check_any_object(L, vm, 2, KIND_OBJECT);
+  lua_settop(L, 3);
   follow_callable(L, vm);
   int type = lua_type(L, 3);
   if (type != LUA_TNIL && type != LUA_TSTRING && !is_callable(L, vm, 3)) {

@@ -58,6 +58,11 @@ static int get_exit_code(lua_State *L) {
   return 1;
 }
 
+static int has_started(lua_State *L) {
+  lua_pushboolean(L, check_game_record(L, vm_of(L))->has_started);
+  return 1;
+}
+
 static int reset(lua_State *L) {
   Vm *vm = open_vm_of(L);
   CALL_CORE(L, vm, engine_reset(&vm->engine));
@@ -72,6 +77,7 @@ void open_games(lua_State *L, Vm *vm) {
       {"advance", advance},
       {"shutdown", shut_down},
       {"get_exit_code", get_exit_code},
+      {"has_started", has_started},
       {NULL, NULL}};
   add_methods(L, vm, KIND_GAME, METHODS);
   add_methods(L, vm, KIND_OBJECT, (const luaL_Reg[]){{"quit_game", quit_game}, {NULL, NULL}});

@@ -11,6 +11,8 @@ void open_managers(lua_State *L, Vm *vm);
 void open_games(lua_State *L, Vm *vm);
 void open_events(lua_State *L, Vm *vm);
 void open_waits(lua_State *L, Vm *vm);
+void open_tasks(lua_State *L, Vm *vm);
+void open_wait_list(lua_State *L, Vm *vm);
 void open_worlds(lua_State *L, Vm *vm);
 void open_actors(lua_State *L, Vm *vm);
 void open_time(lua_State *L, Vm *vm);
@@ -20,6 +22,12 @@ void open_libraries(lua_State *L, Vm *vm);
 
 // The body of `destroy`, for a self of that kind.
 int destroy_self(lua_State *L, Kind kind);
+// The deadline of a coroutine that is suspended in wait_until. False if it has none.
+bool find_poll_deadline(lua_State *thread, int64_t *deadline, bool *real_time);
+// Appends whose a suspended task is, what it waits for and where. Allocates nothing in Lua.
+void add_wait_line(Vm *vm, Task *task, Text *line);
+// Pushes a list of those lines for a game, with each wait's arms after it, indented.
+void push_wait_lines(lua_State *L, Vm *vm, Game *game);
 // Points timers at the latest versions of their functions. Allocates nothing.
 void timers_follow_reload(lua_State *L, Vm *vm);
 // Declares the functions in the table at that index.

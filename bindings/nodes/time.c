@@ -11,6 +11,11 @@ static int get_time_seconds(lua_State *L) {
   return 1;
 }
 
+static int get_game_time_seconds(lua_State *L) {
+  lua_pushnumber(L, to_seconds(check_clock(L)->game.now));
+  return 1;
+}
+
 static int get_real_time_seconds(lua_State *L) {
   lua_pushnumber(L, timeline_world_seconds(&check_clock(L)->real));
   return 1;
@@ -94,6 +99,7 @@ static int random_number(lua_State *L) {
 
 void open_time(lua_State *L, Vm *vm) {
   static const luaL_Reg NODES[] = {{"get_time_seconds", get_time_seconds},
+                                   {"get_game_time_seconds", get_game_time_seconds},
                                    {"get_real_time_seconds", get_real_time_seconds},
                                    {"get_uptime_seconds", get_uptime_seconds},
                                    {"get_delta_seconds", get_delta_seconds},

@@ -1,4 +1,5 @@
 // set_timer and its handle, which keeps the callable so that an ended timer can be revived.
+#include "bindings/model/callables.h"
 #include "bindings/nodes/nodes.h"
 
 typedef struct TimerValue {
@@ -8,14 +9,15 @@ typedef struct TimerValue {
 
 static const HandleType TIMER = {"a timer", sizeof(TimerValue), META_TIMER, 1};
 
-static TimerOptions check_timer_options(lua_State *L, int index) {
-  static const char *const KEYS[] = {"loop", "first_delay", "real_time", NULL};
+static TimerOptions check_timer_options(lua_State *L, int index, int callable) {
+  static const char *const KEYS[] = {"loop", "first_delay", "real_time", "args", NULL};
   TimerOptions options = {0};
   if (!check_options(L, index, KEYS)) return options;
   options.loop = boolean_option(L, index, "loop", false);
   options.real_time = boolean_option(L, index, "real_time", false);
   options.has_first_delay = push_option(L, index, "first_delay", LUA_TNUMBER);
   if (options.has_first_delay) options.first_delay = lua_tonumber(L, -1);
+  if (push_option(L, index, "args", LUA_TTABLE)) fix_arguments(L, vm_of(L), callable);
   return options;
 }
 
@@ -29,7 +31,7 @@ static int set_timer(lua_State *L) {
   check_object(L, vm, 1, KIND_OBJECT);
   double seconds = check_number(L, 2);
   check_callable(L, 3, 1);
-  TimerOptions options = check_timer_options(L, 4);
+  TimerOptions options = check_timer_options(L, 4, 3);
   TimerValue *value = push_handle(L, vm, &TIMER);
   Object *self = NULL;
   Game *game = quick_game(L, vm, &self);
@@ -81,6 +83,25 @@ static int get_remaining(lua_State *L) {
   return 1;
 }
 
+static int describe_timer(lua_State *L) {
+  Vm *vm = vm_of(L);
+  const TimerHandle *handle = check_timer(L);
+  const Object *owner = valid_object(handle->owner);
+  Text line = {.memory = vm->engine.memory};
+  if (owner && (timer_is_active(handle) || handle->is_paused)) {
+    object_add_name(owner, &line);
+    text_add(&line, ":");
+    lua_getiuservalue(L, 1, 1);
+    add_callable_name(L, vm, owner->cls, &line);
+    text_format(&line, " is a %s%stimer, %g s left", handle->is_paused ? "paused " : "",
+                handle->loop ? "looping " : "", timer_remaining(handle));
+  } else {
+    text_add(&line, "a timer that has ended");
+  }
+  push_text(L, &line);
+  return 1;
+}
+
 void timers_follow_reload(lua_State *L, Vm *vm) {
   vm_push(L, vm, TABLE_CELLS);
   POOL_EACH (Timer, timer, &vm->engine.timers) {
@@ -98,4 +119,7 @@ void open_timers(lua_State *L, Vm *vm) {
   add_methods(L, vm, KIND_OBJECT, (const luaL_Reg[]){{"set_timer", set_timer}, {NULL, NULL}});
   push_handle_methods(L, vm, &TIMER, "Timer", METHODS);
   lua_pop(L, 1);
+  add_metamethods(
+      L, vm, &TIMER,
+      (const luaL_Reg[]){{"__close", clear}, {"__tostring", describe_timer}, {NULL, NULL}});
 }

@@ -6,10 +6,11 @@
 // whole coroutine is suspended and becomes that callback's task, and run_batch goes on with the
 // rest of the batch in another. An error ends the coroutine in the same way, and its stack gives
 // the traceback.
+// When a callback that waited returns to its loop, the batch is long over, so the loop just ends.
 #include "bindings/run/runner.h"
 #include "bindings/model/events.h"
 #include "bindings/model/instances.h"
-#include "bindings/run/threads.h"
+#include "bindings/run/tasks.h"
 
 enum { CALL_SLOTS = 8 };
 
@@ -23,18 +24,6 @@ HOT_INLINE bool take_for_call(Vm *vm, Call *call, Thread *thread, int count) {
   }
   call_fail(&vm->engine, call, OUT_OF_MEMORY, "");
   return false;
-}
-
-// The runner's own values are the top `count` of the thread in `values`.
-HOT_INLINE int push_arguments(lua_State *L, Vm *vm, const Arguments *arguments) {
-  if (!arguments) return 0;
-  if (arguments->object) push_object(L, vm, arguments->object);
-  if (arguments->reason) vm_push(L, vm, FIRST_REASON_NAME + (int)arguments->reason);
-  for (int i = 0; i < arguments->count; i++) {
-    lua_pushvalue(arguments->values, i - arguments->count);
-    lua_xmove(arguments->values, L, 1);
-  }
-  return (arguments->object != NULL) + (arguments->reason != END_NONE) + arguments->count;
 }
 
 static bool is_class_only(Callback hook) { return hook == ON_CREATE || hook == GET_WORLD; }
@@ -116,17 +105,19 @@ void run_task(Engine *engine, Call *call, const Arguments *arguments) {
 }
 
 void close_task(Engine *engine, Call *call, Task *task) {
-  thread_close(engine_vm(engine), call, *thread_of(task));
+  thread_close(engine_vm(engine), call, task);
 }
 
-// The call's task has `count` values for its wait on top of its stack.
-HOT_INLINE void resume_task(Vm *vm, Call *call, int count) {
+// What its wait returns is on its stack already.
+HOT_INLINE void resume(Vm *vm, Call *call) {
   Thread thread = *thread_of(call->task);
   if (UNLIKELY(vm->is_debugged)) thread_follow_debugger(vm, thread.state);
   int results = 0;
-  int status = thread_resume(vm, call, thread.state, count, &results);
+  int status = thread_resume(vm, call, thread.state, 0, &results);
   thread_settle(vm, call, thread, status, results);
 }
+
+void resume_task(Engine *engine, Call *call) { resume(engine_vm(engine), call); }
 
 // ---- Batches ----
 
@@ -135,13 +126,6 @@ typedef struct Batch {
   void *cursor;
   const Arguments *arguments;
 } Batch;
-
-// A callback that waited returns here when it is done. Another coroutine has finished its batch by
-// then, so this one only has to end.
-static int after_wait(lua_State *L, int status, lua_KContext context) {
-  (void)L, (void)status, (void)context;
-  return 0;
-}
 
 // Scripts can reach a drain through the debug library, but have no batch to give it.
 HOT_INLINE const Batch *take_batch(lua_State *L, Vm *vm) {
@@ -189,7 +173,7 @@ static int drain_ticks(lua_State *L) {
       lua_pop(L, 1);
       lua_pushnumber(L, delta);
     }
-    lua_callk(L, 2, 0, 0, after_wait);
+    lua_callk(L, 2, 0, 0, return_nothing);
     call_end(&vm->engine, call);
   }
   return 0;
@@ -229,7 +213,7 @@ static int drain_timers(lua_State *L) {
   for (Firing firing; timers_next(&vm->engine, call, game, &firing);) {
     prefetch_callback(&game->clock.due);
     if (firing.task) {
-      resume_task(vm, call, 0);
+      resume(vm, call);
     } else {
       int type = lua_rawgeti(L, CELLS, firing.callable);
       if (UNLIKELY(lua_rawgeti(L, CELLS, call->object->cell) != LUA_TTABLE)) {
@@ -238,26 +222,11 @@ static int drain_timers(lua_State *L) {
       }
       if (firing.is_last) cell_release(vm, firing.callable);
       if (type == LUA_TSTRING) resolve_named_callable(L);
-      lua_callk(L, 1, 0, 0, after_wait);
+      lua_callk(L, 1, 0, 0, return_nothing);
     }
     call_end(&vm->engine, call);
   }
   return 0;
-}
-
-// The broadcast's arguments are the first `count` values of the stack.
-static void wake_waiter(lua_State *L, Vm *vm, Call *call, int count) {
-  lua_State *waiter = thread_of(call->task)->state;
-  bool has_room = lua_checkstack(waiter, count + 1);
-  if (has_room) {
-    lua_pushboolean(L, true);
-    for (int i = 1; i <= count; i++) lua_pushvalue(L, i);
-    lua_xmove(L, waiter, count + 1);
-    resume_task(vm, call, count + 1);
-    return;
-  }
-  call_fail(&vm->engine, call, OUT_OF_MEMORY, "");
-  close_task(&vm->engine, call, call->task);
 }
 
 // Puts two values above the table of listeners: the entry's callable, and then for a name, the
@@ -298,7 +267,7 @@ static int drain_event(lua_State *L) {
   bool is_function = false;
   for (EventEntry *found = NULL; event_next(&vm->engine, call, cursor, &found);) {
     if (UNLIKELY(!found)) {
-      wake_waiter(L, vm, call, count);
+      resume(vm, call);
       call_end(&vm->engine, call);
       continue;
     }
@@ -321,7 +290,7 @@ static int drain_event(lua_State *L) {
       if (!count) lua_pop(L, 1);
     }
     while (pushed < count) lua_pushvalue(L, ++pushed);
-    lua_callk(L, count + 1, 0, 0, after_wait);
+    lua_callk(L, count + 1, 0, 0, return_nothing);
     call_end(&vm->engine, call);
   }
   return 0;

@@ -7,6 +7,7 @@ bool has_own_hook(Engine *engine, Object *object, Callback hook);
 void run_hook(Engine *engine, Call *call, const Arguments *arguments);
 void run_task(Engine *engine, Call *call, const Arguments *arguments);
 void close_task(Engine *engine, Call *call, Task *task);
+void resume_task(Engine *engine, Call *call);
 void run_ticks(Engine *engine, Call *call, TickCursor *cursor);
 void run_timers(Engine *engine, Call *call, Game *game);
 void run_event(Engine *engine, Call *call, EventCursor *cursor, const Arguments *arguments);

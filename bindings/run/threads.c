@@ -1,9 +1,10 @@
-// A pooled coroutine is reused only after a clean return. One that failed, or whose wait was
-// cancelled, still has a stack: this file takes the error and the traceback from it, closes its
-// <close> variables, and lets the collector have it.
+// A coroutine that failed, or whose wait was cancelled, still has a stack. This file takes the
+// error and the traceback from it, and closes its <close> variables. It goes back to the pool only
+// if all was well.
 #include "bindings/run/threads.h"
 
 #include "bindings/run/guard.h"
+#include "bindings/run/tasks.h"
 
 enum { TRACEBACK_SLOTS = 20 };
 
@@ -69,28 +70,49 @@ typedef struct Report {
   Text message, traceback;
 } Report;
 
+// It needs no room on the failed thread, which may have none.
+static void copy_error(lua_State *thread, lua_State *L) {
+  lua_xmove(thread, L, 1);
+  lua_pushvalue(L, -1);
+  lua_xmove(L, thread, 1);
+}
+
 static void push_cause(lua_State *L, const Report *report) {
   if (report->status == LUA_YIELD) {
     lua_pushliteral(L, "a callback called coroutine.yield; to wait, use delay, wait_for or "
                        "wait_until");
     return;
   }
-  lua_xmove(report->thread, L, 1);
-  lua_pushvalue(L, -1);
-  lua_xmove(L, report->thread, 1);
+  copy_error(report->thread, L);
   push_error_text(L, -1);
+}
+
+// The wait that raised an arm's error has left the arm's traceback under it.
+static const char *traceback_of_arm(lua_State *thread) {
+  for (int index = -3; index >= -4 && lua_gettop(thread) >= -index; index--) {
+    if (lua_touserdata(thread, index) == &ARM_ERROR_MARK) return to_text(thread, index + 1);
+  }
+  return NULL;
+}
+
+static const char *push_traceback(lua_State *L, lua_State *thread) {
+  if (lua_status(thread) == LUA_OK || !lua_checkstack(L, TRACEBACK_SLOTS) ||
+      !lua_checkstack(thread, 2))
+    return lua_pushliteral(L, "");
+  const char *of_arm = traceback_of_arm(thread);
+  luaL_traceback(L, thread, NULL, 0);
+  if (!of_arm) return lua_tostring(L, -1);
+  const char *levels = strchr(lua_tostring(L, -1), '\n');
+  lua_pushfstring(L, "%s%s", of_arm, levels ? levels : "");
+  lua_replace(L, -2);
+  return lua_tostring(L, -1);
 }
 
 static int describe(lua_State *L) {
   Report *report = lua_touserdata(L, 1);
   push_cause(L, report);
-  size_t length = 0;
-  const char *cause = lua_tolstring(L, -1, &length);
-  text_add_bytes(&report->message, cause, length);
-  if (lua_status(report->thread) == LUA_OK) return 0;
-  if (!lua_checkstack(L, TRACEBACK_SLOTS) || !lua_checkstack(report->thread, 2)) return 0;
-  luaL_traceback(L, report->thread, NULL, 0);
-  text_add(&report->traceback, lua_tostring(L, -1));
+  text_add(&report->message, lua_tostring(L, -1));
+  text_add(&report->traceback, push_traceback(L, report->thread));
   return 0;
 }
 
@@ -125,7 +147,7 @@ static void report_error(Vm *vm, Call *call, lua_State *thread, int status) {
 }
 
 // Closes the thread's variables. An error that one of them raises is a new value.
-static void close_variables(Vm *vm, Call *call, lua_State *thread) {
+static bool close_variables(Vm *vm, Call *call, lua_State *thread) {
   bool has_failed = lua_status(thread) != LUA_YIELD;
   const void *error = has_failed ? lua_topointer(thread, -1) : NULL;
   void *previous = call->thread;
@@ -133,17 +155,46 @@ static void close_variables(Vm *vm, Call *call, lua_State *thread) {
   call->thread = thread;
   int status = reset_thread(thread, vm->caller);
   call->thread = previous;
-  if (status == LUA_OK) return;
+  if (status == LUA_OK) return true;
   bool is_memory = lua_type(thread, -1) == LUA_TSTRING && status == LUA_ERRMEM && !call->stopped;
   if (!has_failed || call->stopped || (lua_topointer(thread, -1) != error && !is_memory)) {
     report_error(vm, call, thread, status);
   }
+  return false;
+}
+
+typedef struct HandOver {
+  Task *task;
+  lua_State *thread;
+  bool is_taken;
+} HandOver;
+
+static int hand_up(lua_State *L) {
+  HandOver *over = lua_touserdata(L, 1);
+  lua_pushlightuserdata(L, (void *)&ARM_ERROR_MARK);
+  push_traceback(L, over->thread);
+  copy_error(over->thread, L);
+  over->is_taken =
+      task_hand_up_error(&vm_of(L)->engine, over->task, &(Arguments){.values = L, .count = 3});
+  return 0;
+}
+
+// An arm's error goes to its caller as it is. A runaway's does not, or a pcall there could hide it.
+static bool hand_up_error(Vm *vm, Call *call, lua_State *thread, int status) {
+  HandOver over = {call->task, thread, false};
+  if (!over.task || !over.task->as_arm || status == LUA_YIELD || call->stopped ||
+      vm->engine.abandoning)
+    return false;
+  vm_protect(vm, hand_up, &over);
+  if (over.is_taken) call->failed = true;
+  return over.is_taken;
 }
 
 // A resume that Lua refused leaves the status as it was: a script has closed the thread itself.
 void thread_fail(Vm *vm, Call *call, Thread thread, int status) {
   bool was_refused = lua_status(thread.state) != status;
-  report_error(vm, call, thread.state, status);
+  if (was_refused || !hand_up_error(vm, call, thread.state, status))
+    report_error(vm, call, thread.state, status);
   if (was_refused) {
     lua_pop(thread.state, 1);
   } else {
@@ -154,13 +205,23 @@ void thread_fail(Vm *vm, Call *call, Thread thread, int status) {
 
 // Lua keeps an xpcall's message handler through lua_resetthread, although it frees the stack that
 // the handler is on. So the wait is resumed once more, only to replace that handler with none.
-void thread_close(Vm *vm, Call *call, Thread thread) {
-  if (call && lua_status(thread.state) == LUA_YIELD) {
-    int results = 0;
-    vm->is_closing_task = true;
-    int status = thread_resume(vm, call, thread.state, 0, &results);
-    vm->is_closing_task = false;
-    if (status == LUA_YIELD) close_variables(vm, call, thread.state);
+static bool close_suspended(Vm *vm, Call *call, lua_State *thread) {
+  int results = 0;
+  vm->is_closing_task = true;
+  int status = thread_resume(vm, call, thread, 0, &results);
+  vm->is_closing_task = false;
+  return status == LUA_YIELD && close_variables(vm, call, thread);
+}
+
+// An arm's error that its caller will now never raise must not be lost.
+void thread_close(Vm *vm, Call *call, Task *task) {
+  Thread thread = *thread_of(task);
+  bool is_suspended = call && lua_status(thread.state) == LUA_YIELD;
+  if (is_suspended && task->verdict == VERDICT_FAILED)
+    report_error(vm, call, thread.state, LUA_ERRRUN);
+  if (is_suspended && close_suspended(vm, call, thread.state) && !lua_gethookmask(thread.state)) {
+    thread_give(vm, thread);
+  } else {
+    cell_release(vm, thread.cell);
   }
-  cell_release(vm, thread.cell);
 }

@@ -1,7 +1,7 @@
 // The pooled coroutines in which callbacks run, so that any of them can wait. Nothing here raises.
 #pragma once
 
-#include "bindings/model/vm.h"
+#include "bindings/model/instances.h"
 
 #include <string.h>
 
@@ -17,6 +17,7 @@ typedef struct ScriptTask {
   Task core;
   Thread thread;
   uintptr_t stack_hint, frame_hint; // what resuming it will touch, so that it can be fetched ahead
+  lua_State *inbox; // where its arms' values go while it is starting them, else NULL
 } ScriptTask;
 
 HOT_INLINE Thread *thread_of(Task *task) { return &((ScriptTask *)task)->thread; }
@@ -37,8 +38,10 @@ void thread_share_hook(Vm *vm, const Call *call, lua_State *thread, Hook before)
 bool has_stack_for_lua(Vm *vm);
 // Reports why the call stopped short, closes its variables and drops the thread.
 void thread_fail(Vm *vm, Call *call, Thread thread, int status);
-// Closes the variables of a cancelled wait, and drops its thread.
-void thread_close(Vm *vm, Call *call, Thread thread);
+// Closes the variables of a cancelled wait, and lets go of its thread.
+void thread_close(Vm *vm, Call *call, Task *task);
+// The call's task has returned that many values.
+void task_keep_results(Vm *vm, Call *call, lua_State *thread, int count);
 
 HOT_INLINE bool thread_take(Vm *vm, Thread *thread) {
   if (LIKELY(vm->idle_threads.count)) {
@@ -54,6 +57,18 @@ HOT_INLINE bool thread_take(Vm *vm, Thread *thread) {
 
 HOT_INLINE void thread_give(Vm *vm, Thread thread) {
   if (!ARRAY_PUSH(vm->engine.memory, &vm->idle_threads, thread)) cell_release(vm, thread.cell);
+}
+
+// The runner's own values are the top `count` of the thread in `values`.
+HOT_INLINE int push_arguments(lua_State *L, Vm *vm, const Arguments *arguments) {
+  if (!arguments) return 0;
+  if (arguments->object) push_object(L, vm, arguments->object);
+  if (arguments->reason) vm_push(L, vm, FIRST_REASON_NAME + (int)arguments->reason);
+  for (int i = 0; i < arguments->count; i++) {
+    lua_pushvalue(arguments->values, i - arguments->count);
+    lua_xmove(arguments->values, L, 1);
+  }
+  return (arguments->object != NULL) + (arguments->reason != END_NONE) + arguments->count;
 }
 
 // Runs the thread until it returns, waits or fails. `results` gets how many values it left.
@@ -81,6 +96,7 @@ HOT_INLINE void task_keep_thread(ScriptTask *task, Thread thread) {
 // After thread_resume: the thread goes back to the pool, to its waiting task, or away.
 HOT_INLINE void thread_settle(Vm *vm, Call *call, Thread thread, int status, int results) {
   if (LIKELY(status == LUA_OK)) {
+    if (call->task) task_keep_results(vm, call, thread.state, results);
     if (results) lua_settop(thread.state, 0);
     thread_give(vm, thread);
   } else if (LIKELY(status == LUA_YIELD && call->task && call->task->is_waiting)) {

@@ -22,6 +22,7 @@ void wh_destroy_event(wh_engine *engine, wh_event event) {
   if (!target || target->is_closed) return;
   api_enter(engine);
   api_of(engine)->backend->destroy_event(engine, target);
+  tasks_settle(engine);
   api_leave(engine, true);
 }
 

@@ -65,7 +65,8 @@ bool wh_game_status_of(wh_engine *engine, wh_object game, wh_game_status *status
                              .fps = clock->fps,
                              .frames = clock->frame_count,
                              .is_paused = clock->paused,
-                             .is_idle = game_is_idle(self)};
+                             .is_idle = game_is_idle(self),
+                             .has_started = self->has_started};
   return true;
 }
 

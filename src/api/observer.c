@@ -10,13 +10,19 @@ static void begin_call(void *user, const Call *call) {
   Engine *engine = user;
   const wh_observer *observer = api_of(engine)->observer;
   if (!observer->begin_call) return;
-  wh_observed_call observed = {call->object->cls->name->text, observed_name(call->callback), NULL};
+  Text function = {.memory = engine->memory};
+  bool is_named = call->callback >= CALL_TIMER && call->callback <= CALL_ARM;
+  if (is_named && engine->runner->add_function_name)
+    engine->runner->add_function_name(engine, call, &function);
+  wh_observed_call observed = {call->object->cls->name->text, observed_name(call->callback), NULL,
+                               function.length ? text_string(&function) : NULL};
   if (observer->wants_names) {
     text_clear(&engine->scratch);
     object_add_name(call->object, &engine->scratch);
     observed.object = text_string(&engine->scratch);
   }
   observer->begin_call(observer->user, &observed);
+  text_free(&function);
 }
 
 static void end_call(void *user, const Call *call) {

@@ -221,7 +221,7 @@ static bool start_task(Engine *engine, const Invocation *invocation) {
   PlainTask task = {.args = invocation->args};
   Arguments arguments = {.values = &task, .count = (int)invocation->count};
   return resolve(engine, invocation, &task.callable) &&
-         task_start(engine, invocation->object, &arguments, &(Ref){0});
+         task_start(engine, invocation->object, &arguments, 0, &(Ref){0});
 }
 
 static bool set_save_dir(Engine *engine, Game *game, const char *folder) {

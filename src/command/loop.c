@@ -160,12 +160,42 @@ static bool has_memory_left(Loop *loop) {
          fail(loop, "out of memory (see --max-memory), so the game is shut down");
 }
 
+static void report_wait(void *output, const char *line, size_t length) {
+  (void)length;
+  output_remark(output, false, "  ", line);
+}
+
+static void count_wait(void *count, const char *line, size_t length) {
+  (void)line, (void)length;
+  ++*(size_t *)count;
+}
+
+// A game that ends for having nothing left to run may be stuck, and its waits say where.
+static void report_idle_games(Loop *loop) {
+  for (size_t i = 0; i < loop->players.count; i++) {
+    wh_object game = loop->players.items[i].game;
+    wh_game_status status = {0};
+    size_t waits = 0;
+    if (!wh_game_status_of(loop->engine, game, &status) || share_done(loop->options, &status) >= 1)
+      continue;
+    wh_list_waits(loop->engine, game, count_wait, &waits);
+    if (!status.has_started) {
+      fail(loop, "the game never started: an on_init is waiting, and nothing is left to run");
+    } else if (waits) {
+      output_remark(loop->output, false,
+                    "nothing is left to run, but these are still waiting:", "");
+    }
+    wh_list_waits(loop->engine, game, report_wait, loop->output);
+  }
+}
+
 LoopEvent loop_turn(Loop *loop, bool wants_input) {
   if (loop->has_failed || signals_stop() || loop->output->write_error || !has_memory_left(loop) ||
       !update_players(loop)) {
     return LOOP_OVER;
   }
   double due = plan_round(loop);
+  if (isinf(due)) report_idle_games(loop);
   LoopEvent event = isinf(due) ? LOOP_OVER : await(loop, due, wants_input);
   if (event != LOOP_RAN) return event;
   loop->time = due;

@@ -7,14 +7,22 @@
 #include <stdlib.h>
 #include <string.h>
 
+void add_call_name(Text *name, const wh_observed_call *call) {
+  text_format(name, "%s:%s", call->class_name, call->function ? call->function : call->callback);
+}
+
 // SIZE_MAX when memory is refused.
 static size_t row_of(Profile *profile, const wh_observed_call *call) {
   uint64_t hash = hash_mix(hash_bytes(call->class_name, strlen(call->class_name))) +
                   hash_bytes(call->callback, strlen(call->callback));
+  if (call->function) hash = hash_mix(hash) + hash_bytes(call->function, strlen(call->function));
   MapEntry *place = map_add(&profile->places, profile->memory, hash | 1);
   if (place && !place->number) {
-    ProfileRow row = {memory_copy_string(profile->memory, call->class_name),
-                      .callback = call->callback};
+    Text name = {.memory = profile->memory};
+    add_call_name(&name, call);
+    if (call->function) text_format(&name, " (%s)", call->callback);
+    ProfileRow row = {memory_copy_string(profile->memory, text_string(&name)), .calls = 0};
+    text_free(&name);
     if (row.name && ARRAY_PUSH(profile->memory, &profile->rows, row)) {
       place->number = profile->rows.count;
     } else {
@@ -77,9 +85,9 @@ void profile_report(Profile *profile, Output *output) {
   for (size_t i = 0; rows && i < profile->rows.count; i++) {
     Text name = {.memory = profile->memory};
     text_add_printable(&name, rows[i].name, strlen(rows[i].name), " ");
-    (void)fprintf(stderr, "%10" PRIu64 " %11.3f %10.4f %10.4f  %s:%s\n", rows[i].calls,
+    (void)fprintf(stderr, "%10" PRIu64 " %11.3f %10.4f %10.4f  %s\n", rows[i].calls,
                   rows[i].total * 1e3, rows[i].total * 1e3 / (double)rows[i].calls,
-                  rows[i].worst * 1e3, text_string(&name), rows[i].callback);
+                  rows[i].worst * 1e3, text_string(&name));
     text_free(&name);
     memory_free_string(profile->memory, rows[i].name);
   }

@@ -12,8 +12,7 @@
 enum { BUCKETS_PER_DOUBLING = 16, FRAME_BUCKETS = 48 * BUCKETS_PER_DOUBLING };
 
 typedef struct ProfileRow {
-  char *name; // the class's
-  const char *callback;
+  char *name;
   uint64_t calls;
   double total, worst;
 } ProfileRow;
@@ -35,6 +34,8 @@ typedef struct Profile {
   uint64_t frames, buckets[FRAME_BUCKETS];
 } Profile;
 
+// Appends "Class:hook", "Class:method" or "Class:file:line".
+void add_call_name(Text *name, const wh_observed_call *call);
 void profile_begin_call(Profile *profile, const wh_observed_call *call, double now);
 void profile_end_call(Profile *profile, double now);
 void profile_begin_frame(Profile *profile, double now);

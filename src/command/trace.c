@@ -1,6 +1,6 @@
 #include "command/trace.h"
 
-#include "command/output.h"
+#include "command/profile.h"
 
 #include <inttypes.h>
 #include <jansson.h>
@@ -36,9 +36,10 @@ void trace_begin(Trace *trace, const wh_observed_call *call, double now) {
     return;
   }
   Text name = {.memory = trace->memory};
-  text_format(&name, "%s:%s", call->class_name, call->callback);
+  add_call_name(&name, call);
   add_string(trace, ",\"cat\":\"callback\",\"name\":", text_string(&name));
   add_string(trace, ",\"args\":{\"object\":", call->object);
+  add_string(trace, ",\"callback\":", call->callback);
   (void)fputs("}}", trace->file);
   text_free(&name);
 }

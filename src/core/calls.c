@@ -3,6 +3,7 @@
 // with here when the call ends.
 #include "core/calls.h"
 
+#include "core/events.h"
 #include "core/timers.h"
 
 // The whole nest is abandoned, however many ways it branches, and it counts as one error.
@@ -54,21 +55,22 @@ void call_fail(Engine *engine, Call *call, const char *message, const char *trac
 
 void call_end_slowly(Engine *engine, Call *call) {
   if (engine->observer) engine->observer->end_call(engine->observer->user, call);
+  if (engine->abandoning && call->depth == 1) engine->abandoning = false;
+  if (call->task) task_leave_call(engine, call);
   Object *held = call->holds_object ? call->object : NULL;
   World *held_world = held ? call->last_world : NULL;
-  if (call->task) task_leave_call(engine, call);
-  if (engine->abandoning && call->depth == 1) engine->abandoning = false;
+  if (UNLIKELY(held) && held->extra) events_lose_owner(engine, held);
   call->object = NULL;
   call->attention = call->failed = call->holds_object = false;
   call->stopped = 0;
-  if (UNLIKELY(!list_is_empty(&engine->cancelled_tasks))) tasks_close_cancelled(engine);
+  if (UNLIKELY(engine->has_queued_tasks) && !call->is_settling) tasks_settle(engine);
   if (held) object_release(engine, held);
   if (held_world) object_release(engine, &held_world->object);
 }
 
 static Outcome call_outcome(const Call *call) {
   if (call->failed) return OUTCOME_FAILED;
-  return call->task ? OUTCOME_WAITING : OUTCOME_DONE;
+  return call->task && call->task->is_waiting ? OUTCOME_WAITING : OUTCOME_DONE;
 }
 
 Outcome call_defined_hook(Engine *engine, Object *object, Callback hook,

@@ -18,6 +18,11 @@ struct Call {
   Task *task;   // once the call has one
   Timer *timer; // the looping timer that is firing
   uint64_t timer_serial;
+  bool is_settling;             // it is the loop of tasks_settle
+  union {                       // which function is beginning, for an observer
+    const Arguments *arguments; // of a new task
+    const Listener *listener;
+  };
   World *answer;
   void *volatile thread; // where the runner is running it, for a watchdog to interrupt
   Call *parent;

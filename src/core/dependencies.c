@@ -91,8 +91,7 @@ static void follow(Resolver *resolver, Path *path, Dependency wanted) {
   size_t found = supply(resolver, path->place, wanted);
   if (found == ROSTER_NONE) return;
   const RosterEntry *dependent = entry_at(resolver, path->place);
-  RosterEntry *needed = entry_at(resolver, found);
-  needed->is_needed = true;
+  const RosterEntry *needed = entry_at(resolver, found);
   if (needed->is_world_scoped && !dependent->is_world_scoped) {
     text_format(fault_at(resolver, path->place),
                 "%s is a game manager, so it cannot depend on %s, whose scope is the world\n",

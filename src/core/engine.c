@@ -19,6 +19,7 @@ static void open_pools(Engine *engine) {
   engine->contexts.record_size = sizeof(Context);
   engine->timers.record_size = sizeof(Timer);
   engine->tasks.record_size = LARGER(sizeof(Task), runner->task_size);
+  engine->arms.record_size = sizeof(Arm);
   engine->events.record_size = sizeof(Event);
   engine->listeners.record_size = LARGER(sizeof(Listener), runner->listener_size);
 }
@@ -45,7 +46,8 @@ bool engine_open(Engine *engine, Memory *memory, const Runner *runner, void *run
                      .returned = empty};
   Link *lists[] = {&engine->cancelled_tasks, &engine->classes, &engine->context_list,
                    &engine->games,           &engine->worlds,  &engine->unhomed,
-                   &engine->quitting};
+                   &engine->quitting,        &engine->stirred, &engine->ready_tasks,
+                   &engine->stranded_tasks};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_init(lists[i]);
   open_pools(engine);
   if (add_builtin_classes(engine)) return true;
@@ -61,8 +63,9 @@ static void close_records(Engine *engine) {
     POOL_EACH (Object, object, &engine->objects[ORDER[i]]) object_free_parts(engine, object);
   }
   POOL_EACH (Event, event, &engine->events) event_free_parts(engine, event);
-  Pool *pools[] = {&engine->extras, &engine->contexts, &engine->timers,
-                   &engine->tasks,  &engine->events,   &engine->listeners};
+  POOL_EACH (Task, task, &engine->tasks) memory_free_string(engine->memory, task->cause);
+  Pool *pools[] = {&engine->extras, &engine->contexts, &engine->timers,   &engine->tasks,
+                   &engine->arms,   &engine->events,   &engine->listeners};
   for (size_t i = 0; i < COUNT_OF(pools); i++) pool_close(pools[i], engine->memory);
   for (int kind = 0; kind < KIND_COUNT; kind++) pool_close(&engine->objects[kind], engine->memory);
 }
@@ -96,12 +99,18 @@ bool engine_reset(Engine *engine) {
   if (engine->teardowns) return engine_fail(engine, "cannot reset from inside an ending hook");
   Chain chain;
   chain_enter(engine, &chain);
+  engine->holds_stranded++;
   Object *next = NULL;
   do {
     next = newest_live(&engine->games, offsetof(Game, link));
     if (!next) next = newest_live(&engine->worlds, offsetof(World, link));
   } while (next && object_destroy(engine, next));
   chain_leave(engine, &chain);
+  engine->holds_stranded--;
+  // An object outside any game may have waited on what has just ended. Nothing is left to tell it.
+  while (!list_is_empty(&engine->stranded_tasks))
+    task_cancel_root(engine, CONTAINER_OF(engine->stranded_tasks.next, Task, queued));
+  tasks_settle(engine);
   if (next) return false;
   while (!list_is_empty(&engine->unhomed))
     manager_stop_seeking(engine, CONTAINER_OF(engine->unhomed.next, Manager, seeking));
@@ -131,6 +140,8 @@ void engine_settle(Engine *engine) {
   chain_enter(engine, &chain);
   while (engine->entries == 1 && engine->is_unsettled) {
     engine->is_unsettled = false;
+    while (!list_is_empty(&engine->stirred))
+      game_take_up(engine, CONTAINER_OF(engine->stirred.next, Game, stirred));
     engine_deliver_faults(engine);
     end_quitting_games(engine);
   }
@@ -167,9 +178,10 @@ bool chain_admits_newcomer(Engine *engine, const Object *object, uint64_t serial
   chain->is_broken =
       chain->generations > MAX_CHAIN_GENERATIONS || chain->newcomers > MAX_CHAIN_NEWCOMERS;
   if (!chain->is_broken) return true;
-  engine_report_call(engine, object, callback,
-                     "stopped as a runaway: ending hooks or <close> variables keep making new "
-                     "things to end, so the rest end without them",
-                     "");
+  engine_report_call(
+      engine, object, callback,
+      "stopped as a runaway: ending hooks, <close> variables or tasks keep making new "
+      "things to end, so the rest end without them",
+      "");
   return false;
 }

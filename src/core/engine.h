@@ -55,9 +55,9 @@ typedef struct Observer {
 // Who made the outermost call. Errors go to the error sink only for C.
 typedef enum Caller { CALLER_SCRIPT, CALLER_C } Caller;
 
-// Ending hooks and <close> variables run from queues, and may add to them. Each of these callbacks
-// is short, so no watchdog sees a chain of them that never ends. But such a chain must keep making
-// new things to end, and those are counted here.
+// Ending hooks, <close> variables and decided waits run from queues, and may add to them. Each of
+// these callbacks is short, so no watchdog sees a chain of them that never ends. But such a chain
+// must keep making new things to end, and those are counted here.
 typedef struct Chain {
   struct Chain *outer;
   const Call *call;                 // the one that it began in
@@ -80,10 +80,12 @@ struct wh_engine {
   void (*after_teardown)(Engine *engine); // called once, when the one in progress is over
   bool abandoning;                        // callbacks nested too deep, and the nest is unwinding
   bool reported_nesting, closing_tasks;
-  bool is_unsettled;                 // a game wants to quit, or the runner has faults to deliver
+  bool is_unsettled; // a game is stirred or wants to quit, or the runner has faults to deliver
   volatile sig_atomic_t interrupted; // ends game_advance after this frame; its setter clears it
   ARRAY_OF(Ref) doomed;              // destroys that wait for a teardown to finish
-  Link cancelled_tasks;
+  Link cancelled_tasks, ready_tasks, stranded_tasks;
+  bool has_queued_tasks; // false only if those three are empty
+  int holds_stranded;    // stranded tasks stay queued while this is above 0
 
   Text failure;
   Text errors, first_traceback; // of the outermost call
@@ -92,9 +94,10 @@ struct wh_engine {
   size_t games_started;
   int quit_code; // the latest nonzero one of any game
 
-  Pool objects[KIND_COUNT], extras, contexts, timers, tasks, events, listeners;
+  Pool objects[KIND_COUNT], extras, contexts, timers, tasks, arms, events, listeners;
   Class *builtin[KIND_COUNT];
   Link classes, context_list, games, worlds;
+  Link stirred;  // games whose waiting on_init has ended
   Link quitting; // games, in the order they asked
   Link unhomed;  // managers that want to tick, and have not had a game yet
   HashSet names, tags, listener_index;

@@ -1,9 +1,9 @@
 // An event's entries are one array, in the order they were bound. A broadcast walks it by index up
 // to the length that it had at the start, so one that is bound meanwhile is left out. Unbinding
-// leaves a gap, and gaps are closed only when no broadcast is running. One index for the whole
-// engine finds a listener from its event, its object and its key. Listeners that share those three,
-// and differ in their fixed arguments, are a family. Its head is indexed without its variant, so
-// that unbinding finds it.
+// leaves a gap, and gaps are closed only beyond what a running broadcast will walk. One index for
+// the whole engine finds a listener from its event, its object and its key. Listeners that share
+// those three, and differ in their fixed arguments, are a family. Its head is indexed without its
+// variant, so that unbinding finds it.
 #include "core/events.h"
 
 Event *event_new(Engine *engine, Cell cell) {
@@ -24,13 +24,28 @@ bool event_set_owner(Engine *engine, Event *event, Object *owner) {
   return true;
 }
 
-void events_lose_owner(Engine *engine, Link *events) {
+static void lose_waits(Engine *engine, Event *event, const char *cause, const char *name) {
+  for (size_t i = 0; i < event->entries.count; i++) {
+    EventEntry entry = event->entries.items[i];
+    if (entry.object || !entry.arm) continue;
+    arm_free(engine, entry.arm);
+    task_lose_arm(engine, entry.waiter, "%s%s", name, cause);
+  }
+}
+
+void events_lose_owner(Engine *engine, Object *owner) {
+  Link *events = &owner->extra->events;
+  if (list_is_empty(events)) return;
+  Text name = {.memory = engine->memory};
+  object_add_name(owner, &name);
   while (!list_is_empty(events)) {
     Event *event = CONTAINER_OF(events->next, Event, owned);
     list_remove(&event->owned);
     event->is_orphan = true;
+    lose_waits(engine, event, ORPHANED_EVENT_WORDS, text_string(&name));
     if (!event->cell) event_close(engine, event);
   }
+  text_free(&name);
 }
 
 void event_free_parts(Engine *engine, Event *event) {
@@ -39,7 +54,7 @@ void event_free_parts(Engine *engine, Event *event) {
 }
 
 static void free_if_closed(Engine *engine, Event *event) {
-  if (!event->is_closed || event->broadcasts) return;
+  if (!event->is_closed || event->broadcast) return;
   event_free_parts(engine, event);
   pool_give(&engine->events, event);
 }
@@ -48,23 +63,25 @@ void event_close(Engine *engine, Event *event) {
   event->is_closed = true;
   list_remove(&event->owned);
   for (size_t i = 0; i < event->entries.count; i++) {
-    if (event->entries.items[i].listener) listener_end(engine, event->entries.items[i].listener);
+    if (event->entries.items[i].object) listener_end(engine, event->entries.items[i].listener);
   }
+  lose_waits(engine, event, "its event was destroyed", "");
   free_if_closed(engine, event);
 }
 
-// Places stay as they are during a broadcast.
+// A trace matters only to the broadcasts that were running when it was left, so it is a gap to
+// this.
 static void close_gaps(Event *event) {
-  if (event->broadcasts || event->gaps * 2 <= event->entries.count) return;
-  size_t kept = 0;
-  for (size_t i = 0; i < event->entries.count; i++) {
+  size_t kept = event->broadcast ? event->broadcast->end : 0;
+  if (event->gaps * 2 <= event->entries.count - kept) return;
+  for (size_t i = kept; i < event->entries.count; i++) {
     EventEntry entry = event->entries.items[i];
     if (!entry.listener) continue;
-    entry.listener->place = kept;
+    *(entry.object ? &entry.listener->place : &entry.arm->place) = kept;
     event->entries.items[kept++] = entry;
   }
+  event->gaps -= event->entries.count - kept;
   event->entries.count = kept;
-  event->gaps = 0;
 }
 
 static uint64_t hash_of(const Event *event, const Object *object, uint64_t key, uint64_t variant) {
@@ -111,7 +128,7 @@ void event_unbind(Engine *engine, Event *event, Object *object, uint64_t key) {
 
 // The entry is reserved, and filled by `append`.
 static Listener *take_listener(Engine *engine, Event *event, Object *object) {
-  close_gaps(event);
+  if (!event->broadcast) close_gaps(event);
   Listener *listener = NULL;
   if (object_extra(engine, object) &&
       ARRAY_RESERVE(engine->memory, &event->entries, event->entries.count + 1)) {
@@ -146,20 +163,13 @@ Listener *event_bind(Engine *engine, Event *event, Object *object, uint64_t key,
   }
   list_init(&listener->family);
   if (head) list_append(&head->family, &listener->family);
-  append(event,
-         (EventEntry){
-             .object = object, .listener = listener, .key = key, .slot = event_next_slot(event)});
+  append(event, (EventEntry){.object = object,
+                             .listener = listener,
+                             .key = key + variant,
+                             .slot = event_next_slot(event)});
   if (event->free_slots.count) event->free_slots.count--;
   event->count++;
   return listener;
-}
-
-Listener *event_bind_wait(Engine *engine, Event *event, Task *task) {
-  Listener *listener = take_listener(engine, event, task->work.owner);
-  if (!listener) return NULL;
-  listener->task = task;
-  append(event, (EventEntry){.listener = listener});
-  return task->listener = listener;
 }
 
 static void leave_index(Engine *engine, Listener *listener) {
@@ -175,14 +185,10 @@ static void leave_index(Engine *engine, Listener *listener) {
 void listener_end(Engine *engine, Listener *listener) {
   Event *event = listener->event;
   EventEntry *entry = &event->entries.items[listener->place];
-  if (listener->task) {
-    listener->task->listener = NULL;
-  } else {
-    leave_index(engine, listener);
-    event->count--;
-    event->free_slots.items[event->free_slots.count++] = entry->slot;
-    if (!event->is_closed) engine->runner->forget_listener(engine, event, entry->slot);
-  }
+  leave_index(engine, listener);
+  event->count--;
+  event->free_slots.items[event->free_slots.count++] = entry->slot;
+  if (!event->is_closed) engine->runner->forget_listener(engine, event, entry->slot);
   *entry = (EventEntry){0};
   event->gaps++;
   list_remove(&listener->link);
@@ -192,7 +198,8 @@ void listener_end(Engine *engine, Listener *listener) {
 void listener_set_key(Engine *engine, Listener *listener, uint64_t key) {
   for (; listener->key != key; listener = next_of_family(listener)) {
     hash_set_remove(&engine->listener_index, &listener->node);
-    listener->key = listener->event->entries.items[listener->place].key = key;
+    listener->key = key;
+    listener->event->entries.items[listener->place].key = key + listener->variant;
     index_listener(engine, listener);
   }
 }
@@ -205,7 +212,7 @@ void event_unbind_object(Engine *engine, Event *event, Object *object) {
   for (Link *link = head->next; link != head && steps <= event->entries.count; steps++) {
     Listener *listener = CONTAINER_OF(link, Listener, link);
     link = link->next;
-    if (listener->event == event && !listener->task) listener_end(engine, listener);
+    if (listener->event == event) listener_end(engine, listener);
   }
   if (steps <= event->entries.count) return;
   for (size_t i = 0; i < event->entries.count; i++) {
@@ -214,14 +221,62 @@ void event_unbind_object(Engine *engine, Event *event, Object *object) {
   }
 }
 
+// ---- Waits ----
+
+bool event_add_wait(Engine *engine, Event *event, Arm *arm) {
+  if (!event->broadcast) close_gaps(event);
+  EventEntry entry = {.arm = arm, .waiter = arm->caller};
+  if (!ARRAY_PUSH(engine->memory, &event->entries, entry)) return engine_fail_memory(engine);
+  arm->event = event;
+  arm->place = event->entries.count - 1;
+  event->last_traced = (Ref){0};
+  return true;
+}
+
+// A wait that has the event as several arms leaves one trace, or a broadcast would reach it twice.
+void event_remove_wait(Engine *engine, Arm *arm) {
+  Event *event = arm->event;
+  bool leaves_trace = event->broadcast && ref_get(event->last_traced) != arm->caller;
+  event->entries.items[arm->place] =
+      leaves_trace ? (EventEntry){.key = engine_serial(engine), .waiter = arm->caller}
+                   : (EventEntry){0};
+  if (leaves_trace) event->last_traced = ref_to(arm->caller);
+  event->gaps++;
+}
+
+// A nested broadcast may have woken the task since this one began. If it is waiting for the event
+// again, it keeps its turn. A record with a later serial than the trace is another task by now.
+static Arm *arm_for_trace(const EventCursor *cursor, EventEntry trace) {
+  Task *task = trace.waiter;
+  if (trace.key < cursor->began || !task->serial || task->serial > trace.key) return NULL;
+  LIST_EACH (link, &task->arms) {
+    Arm *arm = CONTAINER_OF(link, Arm, link);
+    if (arm->event == cursor->event && arm->place >= cursor->end) return arm;
+  }
+  return NULL;
+}
+
+bool event_reach_wait(Engine *engine, Call *call, const EventCursor *cursor, EventEntry entry) {
+  Arm *arm = entry.arm ? entry.arm : arm_for_trace(cursor, entry);
+  Task *task = entry.waiter;
+  if (!arm || task_has_ending_object(task)) return false;
+  uint32_t index = arm->index;
+  arm_free(engine, arm);
+  task_finish_arm(engine, task, index, cursor->arguments);
+  return task_wake_if_ready(engine, call, task);
+}
+
+// ---- Broadcasting ----
+
 void event_broadcast(Engine *engine, Event *event, const Arguments *arguments) {
   close_gaps(event);
   Call call;
   if (!event->entries.count || !call_push(engine, &call, CALL_EVENT)) return;
-  EventCursor cursor = {event, 0, event->entries.count};
-  event->broadcasts++;
+  EventCursor cursor = {event, 0, event->entries.count, engine_serial(engine), arguments};
+  const EventCursor *outer = event->broadcast;
+  event->broadcast = &cursor;
   engine->runner->run_event(engine, &call, &cursor, arguments);
-  event->broadcasts--;
+  event->broadcast = outer;
   call_pop(engine, &call);
   free_if_closed(engine, event);
 }

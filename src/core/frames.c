@@ -48,10 +48,14 @@ static void run_timers(Engine *engine, Game *game) {
   timers_put_back_due(&game->clock);
 }
 
+static bool wants_to_travel(const Game *game) {
+  return game->travel.level && game->phase == PHASE_NONE;
+}
+
 static void travel(Engine *engine, Game *game) {
   Travel request = game->travel;
   game->travel = (Travel){0};
-  if (!game_travel(engine, game, request, false)) {
+  if (!game_travel(engine, game, request) || !game_go_on(engine, game)) {
     engine_report_failure(engine, &game->object, CALL_TRAVEL);
   }
 }
@@ -61,13 +65,16 @@ static void travel(Engine *engine, Game *game) {
 static void run_frame(Engine *engine, Game *game, double seconds) {
   if (UNLIKELY(!list_is_empty(&engine->unhomed))) managers_seek_games(engine);
   if (ticks_need_tidying(&game->ticks)) ticks_tidy(&game->ticks);
-  size_t tick_count = game->ticks.ticks.count;
+  size_t tick_count = LIKELY(game->stage == GAME_RUNNING) ? game->ticks.ticks.count : 0;
   uint64_t order_limit = engine->last_serial + 1;
-  if (UNLIKELY(game->travel.level)) travel(engine, game);
+  if (UNLIKELY(wants_to_travel(game))) travel(engine, game);
   if (!game_is_live(game)) return;
   clock_advance(&game->clock, seconds, order_limit);
   if (tick_count) run_ticks(engine, game, tick_count);
   if (game->clock.due.count) run_timers(engine, game);
+  while (UNLIKELY(!list_is_empty(&game->stirred))) game_take_up(engine, game);
+  if (UNLIKELY(game->next_init_warning) && game->clock.real.now >= game->next_init_warning)
+    game_warn_of_slow_inits(engine, game);
 }
 
 // A callback that drives another game's frames is making progress, so the guard's count starts
@@ -119,6 +126,9 @@ bool game_advance(Engine *engine, Game *game, double seconds) {
 
 bool game_is_idle(const Game *game) {
   const Clock *clock = &game->clock;
-  if (game->travel.level || clock->real.queue.count || game->ticks.when_paused) return false;
-  return clock->paused || (!clock->game.queue.count && game->ticks.ticks.count == game->ticks.gaps);
+  bool may_tick = game->stage == GAME_RUNNING;
+  if (wants_to_travel(game) || clock->real.queue.count || (may_tick && game->ticks.when_paused))
+    return false;
+  return clock->paused ||
+         (!clock->game.queue.count && (!may_tick || game->ticks.ticks.count == game->ticks.gaps));
 }

@@ -11,10 +11,14 @@
 
 typedef enum GameStage { GAME_NEW, GAME_STARTING, GAME_RUNNING, GAME_ENDED } GameStage;
 
+// How far the start, or the arrival in a level, has come. start.c describes them.
+typedef enum Phase { PHASE_NONE, PHASE_MANAGERS, PHASE_OWN_INIT, PHASE_WORLD_MANAGERS } Phase;
+
 // What outlasts a game. The runner may take it in `detach`, by setting game->record to NULL.
 typedef struct GameRecord {
   Log log;
   int exit_code;
+  bool has_started;
 } GameRecord;
 
 typedef struct Travel {
@@ -40,6 +44,15 @@ struct Game {
   Roster roster;
   Link managers;         // through Manager.turn
   Manager *initializing; // the innermost
+  Link held; // through Manager.turn: those outside the sequence whose dependencies are waiting
+  Phase phase;
+  RefList sequence; // the managers of this phase
+  size_t next_in_sequence, waiting_inits;
+  bool has_travelled;
+  InitWait init;
+  int64_t next_init_warning; // in uptime, or 0
+  Link stranded_tasks;       // by its travel, until the level has begun
+  Link stirred;              // in engine->stirred
   Levels levels;
   Class *first_level;
   Travel travel;
@@ -72,8 +85,19 @@ typedef struct GamePlan {
 bool game_launch(Engine *engine, Game *game, const GamePlan *plan);
 void game_set_first_level(Engine *engine, Game *game, Class *level);
 
-// A start that fails destroys the game, unless it was refused before it began.
+// Runs the start, up to the first on_init that waits. A start that fails destroys the game, unless
+// it was refused before it began.
 bool game_start(Engine *engine, Game *game, WorldType type, const char *world_name);
+
+// Goes on with the start or the arrival, as far as no on_init is waiting.
+bool game_go_on(Engine *engine, Game *game);
+// The same for a stirred game. A failure is reported, and ends a game that has not started.
+void game_take_up(Engine *engine, Game *game);
+void game_warn_of_slow_inits(Engine *engine, Game *game);
+// For tasks: the on_init of a manager or a game has first waited, has then ended, or was cancelled.
+void start_note_wait(Engine *engine, Task *task);
+void start_end_init(Engine *engine, Object *object, Outcome outcome);
+void start_lose_init(Engine *engine, Object *object);
 
 // Calls Runner.restore, and reports a failure as an error of the object's on_init.
 bool game_restore(Engine *engine, Game *game, Object *object, uint64_t *loads_seen);
@@ -87,9 +111,11 @@ bool game_quit(Engine *engine, Game *game, int64_t code);
 
 // Takes over `fields`.
 void game_open_level(Engine *engine, Game *game, Class *level, Cell fields);
-// Replaces the world. When `strict`, an error that leaves the level half made ends it.
-bool game_travel(Engine *engine, Game *game, Travel travel, bool strict);
-bool game_begin_world(Engine *engine, Game *game, bool strict);
+// Replaces the world and begins the arrival, which game_go_on finishes. During the start, an error
+// that leaves the level half made is a failure.
+bool game_travel(Engine *engine, Game *game, Travel travel);
+bool game_begin_arrival(Engine *engine, Game *game, bool by_travel);
+void game_release_stranded(Engine *engine, Game *game);
 // Gives the game, which has no world, an empty one. `name` may be NULL.
 World *game_make_placeholder(Engine *engine, Game *game, const char *name);
 void game_cancel_travel(Engine *engine, Game *game);

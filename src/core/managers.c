@@ -3,16 +3,25 @@
 // dependencies. A lookup may bring a manager up ahead of its turn. The order in which the on_init
 // hooks finish is the order of every later hook, and of the shutdown in reverse.
 //
+// An on_init may wait. If its manager is in the game's sequence, that stops the sequence (start.c).
+// Any other manager that depends on it is held, and tried again whenever a wait ends.
+//
 // Any callback can change the roster, so only a Ref to a manager is kept across one.
 #include "core/managers.h"
 
 #include "core/game.h"
 #include "core/search.h"
+#include "core/tasks.h"
 #include "core/teardown.h"
 
 #include <stdlib.h>
 
-static bool bring_up(Engine *engine, Game *game, Manager *manager);
+// How an attempt to initialize a manager has ended.
+typedef enum Rise { RISE_FAILED, RISE_WAITING, RISE_DONE } Rise;
+
+static Rise bring_up(Engine *engine, Game *game, Manager *manager);
+static bool bring_up_or_hold(Engine *engine, Game *game, Manager *manager);
+static void start_newcomers(Engine *engine, Game *game, uint64_t since);
 
 static World *scoped_world(const Game *game) {
   World *world = game_world(game);
@@ -38,9 +47,19 @@ static Manager *manager_at(const Game *game, size_t place) {
   return findable(game->roster.entries.items[place].manager);
 }
 
-// ---- One manager's owner and on_init ----
+static bool fail_lookup(Engine *engine, const Game *game, const char *name, size_t found) {
+  Text names = {.memory = engine->memory};
+  roster_add_names(&game->roster, &names);
+  engine_fail(engine, "%s %s (the game's managers are: %s)",
+              found == ROSTER_SEVERAL ? "several managers extend" : "there is no manager", name,
+              text_string(&names));
+  text_free(&names);
+  return false;
+}
 
 // A manager is shut down in its turn when its outer is a game, or a game's world that lists it.
+// ---- One manager's owner and on_init ----
+
 void manager_leave_turns(Engine *engine, Manager *manager) {
   list_remove(&manager->turn);
   if (manager->is_guest) object_unpin(engine, &manager->object);
@@ -71,16 +90,31 @@ static void finish_init(Engine *engine, Manager *manager, Game *game, Outcome ou
     outcome = OUTCOME_FAILED;
   manager->stage = outcome == OUTCOME_FAILED ? MANAGER_FAILED : MANAGER_READY;
   if (outcome == OUTCOME_FAILED && game && game->stage == GAME_STARTING) game->init_failed = true;
-  if (outcome == OUTCOME_FAILED || !object_is_live(self)) return;
+  if (!object_is_live(self)) return;
+  manager_leave_turns(engine, manager);
+  if (outcome == OUTCOME_FAILED) return;
   self->began = engine_serial(engine);
   join_shutdown_order(engine, manager);
   ticks_update(engine, self);
-  if (outcome == OUTCOME_WAITING && manager->is_needed) {
-    log_warn(engine, game, self,
-             "on_init waits, so the managers that depend on this one see it half ready; wait in "
-             "on_start or in a task instead");
-  }
   if (owes_load) call_hook(engine, self, ON_LOADED, NULL);
+}
+
+// It gets its on_shutdown even if the game ends first, since it may hold something by now.
+void manager_note_wait(Engine *engine, Manager *manager) { join_shutdown_order(engine, manager); }
+
+// A manager that fails late has no caller to discard it. During the start, it ends the game.
+void manager_end_wait(Engine *engine, Manager *manager, Outcome outcome) {
+  Game *game = ref_get(manager->game);
+  if (game) object_hold(&game->object);
+  uint64_t since = engine->last_serial;
+  finish_init(engine, manager, game, outcome);
+  if (manager->stage == MANAGER_FAILED && manager->is_listed &&
+      !(game && game->stage == GAME_STARTING)) {
+    object_destroy(engine, &manager->object);
+  } else if (game && !manager->is_in_sequence) {
+    start_newcomers(engine, game, since);
+  }
+  if (game) object_release(engine, &game->object);
 }
 
 // Reads the settings and runs on_init. False if the settings are at fault; an error in on_init has
@@ -95,7 +129,8 @@ static bool run_init(Engine *engine, Manager *manager, Game *game) {
   if (!object_is_live(&manager->object)) return true;
   manager->stage = MANAGER_INITIALIZING;
   manager->ran_init = true;
-  finish_init(engine, manager, game, call_hook(engine, &manager->object, ON_INIT, NULL));
+  Outcome outcome = call_hook(engine, &manager->object, ON_INIT, NULL);
+  if (outcome != OUTCOME_WAITING) finish_init(engine, manager, game, outcome);
   return true;
 }
 
@@ -171,9 +206,11 @@ static bool supply_dependencies(Engine *engine, Manager *manager, Game *game) {
   }
   for (size_t i = 0; game && i < cls->dependencies.count; i++) {
     Dependency wanted = cls->dependencies.items[i];
-    Manager *found = NULL;
-    if (!managers_find(engine, game, wanted.cls, dependency_name(wanted), !wanted.cls, &found) ||
-        (!found && !managers_add(engine, game, wanted.cls, &(Ref){0}))) {
+    size_t place = find_entry(game, wanted, true);
+    bool is_addable = place == ROSTER_NONE && wanted.cls;
+    if (is_addable ? !managers_add(engine, game, wanted.cls, &(Ref){0})
+                   : !manager_at(game, place) &&
+                         !fail_lookup(engine, game, dependency_name(wanted), place)) {
       return object_fail(engine, self, " cannot get what it depends on: %s",
                          text_string(&engine->failure));
     }
@@ -187,14 +224,16 @@ bool manager_initialize(Engine *engine, Manager *manager, Object *owner) {
   manager->owner = ref_to(owner);
   if (manager->is_listed || !object_is_live(&manager->object)) return true;
   if (manager->stage == MANAGER_READY && is_new_owner) change_owner(engine, manager);
-  if (manager->stage != MANAGER_NEW) return true;
+  if (manager->stage != MANAGER_NEW || !list_is_empty(&manager->turn)) return true;
   manager->stage = MANAGER_PREPARING;
   object_hold(&manager->object);
   Game *game = resolve_game(engine, manager);
   if (game) object_hold(&game->object);
   bool is_supplied = supply_dependencies(engine, manager, game);
-  if (!is_supplied) manager->stage = MANAGER_NEW;
-  bool initialized = is_supplied && run_init(engine, manager, game);
+  manager->stage = MANAGER_NEW;
+  bool has_needs = game && manager->object.cls->dependencies.count;
+  bool initialized = is_supplied && (has_needs ? bring_up_or_hold(engine, game, manager)
+                                               : run_init(engine, manager, game));
   if (game) object_release(engine, &game->object);
   object_release(engine, &manager->object);
   return initialized;
@@ -248,71 +287,115 @@ static bool create(Engine *engine, Manager *manager) {
   return object_create(engine, &manager->object);
 }
 
-static void add_chain(const Manager *manager, const Manager *first, Text *text) {
-  if (manager != first) add_chain(manager->initializing_for, first, text);
-  text_format(text, "%s -> ", manager->object.cls->name->text);
-}
-
 static bool fail_cycle(Engine *engine, const Game *game, const Manager *first) {
   Text chain = {.memory = engine->memory};
-  add_chain(game->initializing, first, &chain);
-  engine_fail(engine, "managers need each other in a cycle: %s%s", text_string(&chain),
-              first->object.cls->name->text);
+  for (const Manager *at = game->initializing; at && at != first; at = at->initializing_for) {
+    Text rest = text_take(&chain);
+    text_format(&chain, "%s -> %s", at->object.cls->name->text, text_string(&rest));
+    text_free(&rest);
+  }
+  const char *name = first->object.cls->name->text;
+  engine_fail(engine, "managers need each other in a cycle: %s -> %s%s", name, text_string(&chain),
+              name);
   text_free(&chain);
   return false;
 }
 
-static bool bring_up_dependencies(Engine *engine, Game *game, Manager *manager) {
-  const Class *cls = manager->object.cls;
-  bool in_world = manager->object.outer->kind == KIND_WORLD;
-  for (size_t i = 0; i < cls->dependencies.count && object_is_live(&manager->object); i++) {
-    Dependency wanted = cls->dependencies.items[i];
-    Manager *needed = manager_at(game, find_entry(game, wanted, in_world));
-    if (!needed) {
-      return object_fail(engine, &manager->object, " depends on %s, which is gone",
-                         dependency_name(wanted));
-    }
-    needed->is_needed = true;
-    if (!bring_up(engine, game, needed)) return false;
-  }
-  return true;
-}
-
-static bool initialize_in_turn(Engine *engine, Game *game, Manager *manager) {
-  size_t place = roster_entry_of(&game->roster, manager->object.cls);
-  manager->is_needed |=
-      place < game->roster.entries.count && game->roster.entries.items[place].is_needed;
-  manager->stage = MANAGER_PREPARING;
-  manager->initializing_for = game->initializing;
-  game->initializing = manager;
-  bool is_up = bring_up_dependencies(engine, game, manager);
-  if (is_up && object_is_live(&manager->object)) {
-    is_up = run_init(engine, manager, game);
-  } else {
-    manager->stage = MANAGER_NEW;
-  }
-  game->initializing = manager->initializing_for;
-  return is_up;
+static bool is_waiting(const Manager *manager) {
+  const Task *task = ref_get(manager->init.task);
+  return task && task->is_waiting;
 }
 
 static bool is_waiting_its_turn(const Manager *manager) {
   const Object *self = &manager->object;
-  return manager->stage == MANAGER_NEW && self->flags & OBJECT_CREATED && object_is_live(self) &&
-         object_is_live(self->outer);
+  if (manager->stage != MANAGER_NEW || !object_is_live(self)) return false;
+  return !manager->is_listed || (self->flags & OBJECT_CREATED && object_is_live(self->outer));
 }
 
-static bool bring_up(Engine *engine, Game *game, Manager *manager) {
+// How things stand with a manager that is not waiting for its turn. Code that runs inside a
+// manager's on_init may use it, but another listed manager's on_init may not: the two would need
+// each other.
+static Rise standing(Engine *engine, Game *game, Manager *manager) {
+  if (is_waiting(manager)) return RISE_WAITING;
   if (manager->stage == MANAGER_PREPARING || manager->stage == MANAGER_INITIALIZING) {
-    return manager == game->initializing || fail_cycle(engine, game, manager);
+    const Manager *asker = game->initializing;
+    while (asker && !asker->is_listed) asker = asker->initializing_for;
+    return !asker || asker == manager || fail_cycle(engine, game, manager) ? RISE_DONE
+                                                                           : RISE_FAILED;
   }
+  if (manager->stage != MANAGER_FAILED) return RISE_DONE;
+  object_fail(engine, &manager->object, " failed to initialize");
+  return RISE_FAILED;
+}
+
+// Runs its on_create if it must. If its turn is then due, it becomes game->initializing, held.
+static Rise approach(Engine *engine, Game *game, Manager *manager) {
   object_hold(&manager->object);
-  bool is_up = create(engine, manager) &&
-               (!is_waiting_its_turn(manager) || initialize_in_turn(engine, game, manager));
-  if (is_up && manager->stage == MANAGER_FAILED) {
-    is_up = object_fail(engine, &manager->object, " failed to initialize");
+  Rise rise = !manager->is_listed || create(engine, manager) ? RISE_DONE : RISE_FAILED;
+  if (rise && is_waiting_its_turn(manager)) {
+    manager->stage = MANAGER_PREPARING;
+    manager->next_dependency = 0;
+    manager->initializing_for = game->initializing;
+    game->initializing = manager;
+    return RISE_DONE;
+  }
+  if (rise) rise = standing(engine, game, manager);
+  object_release(engine, &manager->object);
+  return rise;
+}
+
+static Rise approach_next_dependency(Engine *engine, Game *game, Manager *manager) {
+  Dependency wanted = manager->object.cls->dependencies.items[manager->next_dependency++];
+  bool in_world = !manager->is_listed || manager->object.outer->kind == KIND_WORLD;
+  Manager *needed = manager_at(game, find_entry(game, wanted, in_world));
+  if (needed) return approach(engine, game, needed);
+  object_fail(engine, &manager->object, " depends on %s, which is gone", dependency_name(wanted));
+  return RISE_FAILED;
+}
+
+// Takes the manager off the path, and runs its on_init if its dependencies have risen.
+static Rise leave_path(Engine *engine, Game *game, Manager *manager, Rise dependencies) {
+  Rise rise = dependencies;
+  manager->stage = MANAGER_NEW;
+  if (rise == RISE_DONE && object_is_live(&manager->object)) {
+    manager_leave_turns(engine, manager);
+    bool has_run = run_init(engine, manager, game);
+    rise = !has_run             ? RISE_FAILED
+           : manager->is_listed ? standing(engine, game, manager)
+                                : RISE_DONE;
+  }
+  game->initializing = manager->initializing_for;
+  object_release(engine, &manager->object);
+  return rise;
+}
+
+// A walk of the dependencies, depth first. Its path is the chain from game->initializing, so
+// thousands of them take no C stack. If one waits, the path is given up, and walked again later.
+static Rise bring_up(Engine *engine, Game *game, Manager *manager) {
+  const Manager *outside = game->initializing;
+  Rise rise = approach(engine, game, manager);
+  while (game->initializing != outside) {
+    Manager *at = game->initializing;
+    bool has_more = at->next_dependency < at->object.cls->dependencies.count;
+    rise = rise == RISE_DONE && has_more && object_is_live(&at->object)
+               ? approach_next_dependency(engine, game, at)
+               : leave_path(engine, game, at, rise);
+  }
+  return rise;
+}
+
+static bool bring_up_or_hold(Engine *engine, Game *game, Manager *manager) {
+  object_hold(&manager->object);
+  Rise rise = bring_up(engine, game, manager);
+  if (rise == RISE_WAITING && manager->stage == MANAGER_NEW && object_is_live(&manager->object) &&
+      game_is_live(game)) {
+    manager_leave_turns(engine, manager);
+    list_append(&game->held, &manager->turn);
+    manager->is_guest = true;
+    object_pin(engine, &manager->object);
   }
   object_release(engine, &manager->object);
-  return is_up;
+  return rise != RISE_FAILED;
 }
 
 // An error in on_init has been reported already; any other cause has not.
@@ -325,35 +408,62 @@ static void give_up_on(Engine *engine, Ref ref) {
   if (object) object_discard(engine, object);
 }
 
-static bool list_entries(Engine *engine, const Game *game, bool world_scoped, RefList *list) {
+// Every on_create comes before the first on_init, so that a fault in one starts nothing.
+bool managers_begin_sequence(Engine *engine, Game *game, bool world_scoped) {
+  RefList *sequence = &game->sequence;
+  sequence->count = game->next_in_sequence = 0;
   for (size_t place = 0; place < game->roster.entries.count; place++) {
     const RosterEntry *entry = &game->roster.entries.items[place];
-    if (entry->is_world_scoped != world_scoped) continue;
-    if (!ARRAY_PUSH(engine->memory, list, entry->manager)) return engine_fail_memory(engine);
+    Manager *manager =
+        entry->is_world_scoped == world_scoped ? (Manager *)valid_object(entry->manager) : NULL;
+    if (!manager) continue;
+    if (!ARRAY_PUSH(engine->memory, sequence, entry->manager)) return engine_fail_memory(engine);
+    game->waiting_inits += !manager->is_in_sequence && manager->init.task.record;
+    manager->is_in_sequence = true;
+  }
+  for (size_t i = 0; i < sequence->count; i++) {
+    Manager *manager = (Manager *)valid_object(sequence->items[i]);
+    if (!manager || create(engine, manager)) continue;
+    if (game->stage == GAME_STARTING) return false;
+    give_up_on(engine, sequence->items[i]);
   }
   return true;
 }
 
-static bool run_stage(Engine *engine, Game *game, const RefList *list, bool creates, bool strict) {
-  for (size_t i = 0; i < list->count; i++) {
-    Manager *manager = (Manager *)valid_object(list->items[i]);
-    if (manager && !(creates ? create(engine, manager) : bring_up(engine, game, manager))) {
-      if (strict) return false;
-      give_up_on(engine, list->items[i]);
+bool managers_go_on(Engine *engine, Game *game, bool strict) {
+  while (game->next_in_sequence < game->sequence.count && !game->waiting_inits &&
+         !game->init_failed) {
+    Ref ref = game->sequence.items[game->next_in_sequence];
+    Rise rise = valid_object(ref) ? bring_up(engine, game, ref.record) : RISE_DONE;
+    if (rise == RISE_WAITING) break;
+    if (rise == RISE_FAILED && strict) return false;
+    if (rise == RISE_FAILED) give_up_on(engine, ref);
+    game->next_in_sequence++;
+  }
+  return true;
+}
+
+void managers_retry_held(Engine *engine, Game *game) {
+  Link held;
+  list_init(&held);
+  list_splice(&held, &game->held);
+  while (!list_is_empty(&held)) {
+    Manager *manager = CONTAINER_OF(held.next, Manager, turn);
+    object_hold(&manager->object);
+    object_pin(engine, &manager->object);
+    list_move(&game->held, &manager->turn);
+    uint64_t since = engine->last_serial;
+    if (!game_is_live(game)) {
+      manager_leave_turns(engine, manager);
+    } else if (bring_up_or_hold(engine, game, manager)) {
+      start_newcomers(engine, game, since);
+    } else {
+      manager_leave_turns(engine, manager);
+      give_up_on(engine, ref_to(manager));
     }
-    if (strict && game->init_failed) return engine_fail(engine, "an on_init failed");
+    object_unpin(engine, &manager->object);
+    object_release(engine, &manager->object);
   }
-  return true;
-}
-
-// Every on_create comes before the first on_init, so that a fault in one starts nothing.
-bool managers_initialize(Engine *engine, Game *game, bool world_scoped, bool strict) {
-  RefList list = {0};
-  bool is_sound = list_entries(engine, game, world_scoped, &list) &&
-                  run_stage(engine, game, &list, true, strict) &&
-                  run_stage(engine, game, &list, false, strict);
-  ARRAY_FREE(engine->memory, &list);
-  return is_sound;
 }
 
 // ---- Hooks ----
@@ -400,12 +510,13 @@ static bool enter(Engine *engine, Game *game, Class *cls) {
   return entered && make_from(engine, game, first, false) && make_from(engine, game, first, true);
 }
 
-// Starts the managers that finished on_init after `since`, which are at the end of the list.
-static void start_newcomers(Engine *engine, Link *turns, uint64_t since) {
+// Those that finished on_init after `since` are at the end of the list, among any that are waiting.
+static void start_from(Engine *engine, Link *turns, uint64_t since) {
   for (;;) {
     Manager *oldest = NULL;
     for (Link *link = turns->previous; link != turns; link = link->previous) {
       Manager *manager = CONTAINER_OF(link, Manager, turn);
+      if (!manager->object.began) continue;
       if (manager->object.began <= since) break;
       oldest = manager;
     }
@@ -415,22 +526,24 @@ static void start_newcomers(Engine *engine, Link *turns, uint64_t since) {
   }
 }
 
+// Before the level has begun, they are left to start with the rest.
+static void start_newcomers(Engine *engine, Game *game, uint64_t since) {
+  World *world = game_world(game);
+  if (!world || !world->has_begun) return;
+  object_hold(&world->object);
+  if (game->stage == GAME_RUNNING) start_from(engine, &game->managers, since);
+  start_from(engine, &world->managers, since);
+  object_release(engine, &world->object);
+}
+
 static bool add_late(Engine *engine, Game *game, Manager *manager) {
   Ref ref = ref_to(manager);
   uint64_t since = engine->last_serial;
-  if (!bring_up(engine, game, manager)) {
-    if (valid_object(ref) && manager->stage != MANAGER_INITIALIZING) {
-      object_discard(engine, &manager->object);
-    }
-    return false;
-  }
-  World *world = game_world(game);
-  if (!world || !world->has_begun) return true;
-  object_hold(&world->object);
-  if (game->stage == GAME_RUNNING) start_newcomers(engine, &game->managers, since);
-  start_newcomers(engine, &world->managers, since);
-  object_release(engine, &world->object);
-  return true;
+  bool is_added = bring_up_or_hold(engine, game, manager);
+  if (is_added) start_newcomers(engine, game, since);
+  if (!is_added && valid_object(ref) && manager->stage != MANAGER_INITIALIZING)
+    object_discard(engine, &manager->object);
+  return is_added;
 }
 
 bool managers_add(Engine *engine, Game *game, Class *cls, Ref *added) {
@@ -452,14 +565,10 @@ bool managers_add(Engine *engine, Game *game, Class *cls, Ref *added) {
 
 // ---- Lookups ----
 
-static bool fail_lookup(Engine *engine, const Game *game, const char *name, size_t found) {
-  Text names = {.memory = engine->memory};
-  roster_add_names(&game->roster, &names);
-  engine_fail(engine, "%s %s (the game's managers are: %s)",
-              found == ROSTER_SEVERAL ? "several managers extend" : "there is no manager", name,
-              text_string(&names));
-  text_free(&names);
-  return false;
+static bool may_see_half_ready(const Engine *engine, const Manager *manager) {
+  const Call *call = engine->call;
+  while (call && !call->object) call = call->parent;
+  return !call || call->object == &manager->object;
 }
 
 bool managers_find(Engine *engine, Game *game, Class *cls, const char *name, bool required,
@@ -474,10 +583,17 @@ bool managers_find(Engine *engine, Game *game, Class *cls, const char *name, boo
   if (LIKELY((*found)->stage == MANAGER_READY)) return true;
   Ref ref = ref_to(*found);
   object_hold(&game->object);
-  bool is_up = bring_up(engine, game, *found);
+  Rise rise = bring_up(engine, game, *found);
   object_release(engine, &game->object);
   *found = (Manager *)valid_object(ref);
-  return is_up && (*found || !required || engine_fail(engine, "the manager destroyed itself"));
+  if (*found && rise == RISE_WAITING && !may_see_half_ready(engine, *found)) {
+    return object_fail(
+        engine, &(*found)->object,
+        " is not ready, since %s is waiting; name it in depends_on, or ask for it in on_start",
+        (*found)->ran_init ? "its on_init" : "the on_init of a manager that it depends on");
+  }
+  return rise != RISE_FAILED &&
+         (*found || !required || engine_fail(engine, "the manager destroyed itself"));
 }
 
 // `began` is 0 for a manager whose turn has not come. Taking 1 from it wraps round, and sorts it

@@ -1,7 +1,7 @@
 // Managers: their owners, their turns to start, and lookups.
 #pragma once
 
-#include "core/object.h"
+#include "core/calls.h"
 
 typedef enum ManagerStage {
   MANAGER_NEW,
@@ -11,6 +11,12 @@ typedef enum ManagerStage {
   MANAGER_FAILED,
 } ManagerStage;
 
+// An on_init that has waited and is not over. It is zeroed otherwise.
+typedef struct InitWait {
+  Ref task;
+  int64_t warns_at; // in its game's uptime; 0 once it has
+} InitWait;
+
 struct Manager {
   Object object;
   Ref owner;
@@ -18,9 +24,12 @@ struct Manager {
   Link turn;    // in its game's or world's list, by when on_init finished
   Link seeking; // in engine->unhomed
   ManagerStage stage;
-  bool is_guest;  // made by hand, with a game as its owner but not as its outer; it is pinned
-  bool is_listed; // on a game's roster, not made by hand
-  bool began_creation, ran_init, has_started, is_needed;
+  bool is_guest;       // on a list of a game that is not its outer, which pins it
+  bool is_in_sequence; // the start or the level waits for it
+  InitWait init;
+  size_t next_dependency; // while it is being prepared
+  bool is_listed;         // on a game's roster, not made by hand
+  bool began_creation, ran_init, has_started;
   uint64_t loads_seen; // how many of its game's loads have reached it
   uint64_t barren_in_search;
   Manager *initializing_for; // the manager whose turn it interrupted
@@ -44,9 +53,16 @@ void managers_seek_games(Engine *engine);
 bool managers_add(Engine *engine, Game *game, Class *cls, Ref *added);
 // Makes the objects that the roster's entries of one scope still lack. Runs no hook.
 bool managers_make(Engine *engine, Game *game, bool world_scoped);
-// Initializes those of one scope that are still to come. When `strict`, the first error ends it;
+// Runs the on_create of those of one scope, and makes them the game's sequence.
+bool managers_begin_sequence(Engine *engine, Game *game, bool world_scoped);
+// Initializes the sequence until an on_init waits. When `strict`, the first error ends it;
 // otherwise errors are reported, and the managers at fault are destroyed.
-bool managers_initialize(Engine *engine, Game *game, bool world_scoped, bool strict);
+bool managers_go_on(Engine *engine, Game *game, bool strict);
+// Tries again to initialize the game's held managers.
+void managers_retry_held(Engine *engine, Game *game);
+// Its on_init has first waited, or has then ended.
+void manager_note_wait(Engine *engine, Manager *manager);
+void manager_end_wait(Engine *engine, Manager *manager, Outcome outcome);
 // Runs a hook on each initialized manager of a list, in init order. on_start runs once for each.
 void managers_notify(Engine *engine, Link *turns, Callback hook, const Arguments *arguments);
 
@@ -59,7 +75,8 @@ bool managers_notify_loaded(Engine *engine, Game *game);
 void managers_forget(Engine *engine, Manager *manager);
 
 // Looks up by `cls`, or by `name` if that is NULL, and initializes the manager if its turn has not
-// come. No match is an error only when `required`.
+// come. No match is an error only when `required`. A manager that is still waiting is an error in
+// any callback but its own.
 bool managers_find(Engine *engine, Game *game, Class *cls, const char *name, bool required,
                    Manager **found);
 // Fills the list anew with the managers of the game and of its world, in init order.

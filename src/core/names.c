@@ -62,6 +62,7 @@ const char *callback_name(Callback callback) {
       [CALL_TIMER] = "timer",
       [CALL_EVENT] = "event handler",
       [CALL_TASK] = "task",
+      [CALL_ARM] = "arm",
       [CALL_CLOSE] = "cancelled wait",
       [CALL_TRAVEL] = "open_level",
       [CALL_FILE] = "file",

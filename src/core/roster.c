@@ -188,7 +188,7 @@ static RosterEntry *use_stand_in(Roster *roster, const Name *name) {
   for (size_t i = 0; i < roster->stand_ins.count; i++) {
     RosterEntry *stand_in = &roster->stand_ins.items[i];
     if (stand_in->alias != name) continue;
-    stand_in->is_needed = true;
+    stand_in->is_used = true;
     return stand_in;
   }
   return NULL;
@@ -222,7 +222,7 @@ bool roster_replace(Engine *engine, Roster *roster, Replacement replacement) {
 bool roster_check_stand_ins(Roster *roster, Text *faults) {
   bool all_used = true;
   for (size_t i = 0; i < roster->stand_ins.count; i++) {
-    if (roster->stand_ins.items[i].is_needed) continue;
+    if (roster->stand_ins.items[i].is_used) continue;
     text_format(faults, "replace names %s, but there is no such manager (there are: ",
                 roster->stand_ins.items[i].alias->text);
     roster_add_names(roster, faults);

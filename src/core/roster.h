@@ -9,7 +9,8 @@ typedef struct RosterEntry {
   Class *replaced; // lookups of this class find the entry too
   Name *alias;     // and of this name
   Ref manager;     // for a world-scoped class, the current world's
-  bool is_world_scoped, is_needed;
+  bool is_world_scoped;
+  bool is_used; // for a stand-in
   uint8_t mark;
 } RosterEntry;
 

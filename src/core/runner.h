@@ -16,6 +16,9 @@ typedef struct Arguments {
   int count;
 } Arguments;
 
+// As the index of an arm, it says that the values describe its error.
+#define ERROR_OF_AN_ARM UINT32_MAX
+
 typedef struct Runner {
   // A runner may put fields of its own after those of these records. 0 means that it has none.
   size_t class_size, game_size, task_size, listener_size;
@@ -52,6 +55,19 @@ typedef struct Runner {
   void (*run_hook)(Engine *engine, Call *call, const Arguments *arguments);
   void (*run_task)(Engine *engine, Call *call, const Arguments *arguments);
   void (*close_task)(Engine *engine, Call *call, Task *task);
+
+  // The rest of what a runner needs if its callbacks can wait. The first goes on with call->task.
+  void (*resume_task)(Engine *engine, Call *call);
+  // Keeps the values of an arm for its waiting task, and runs nothing. False when memory is
+  // refused.
+  bool (*give_values)(Engine *engine, Task *task, uint32_t index, const Arguments *values);
+  // A task that has a handle is about to be freed.
+  void (*release_task)(Engine *engine, Task *task);
+  // Appends "file:line: " for where a suspended task waits.
+  void (*add_wait_location)(Engine *engine, Task *task, Text *text);
+  // May be NULL. Appends the method's name, or "file:line", of the timer, listener or task that is
+  // beginning.
+  void (*add_function_name)(Engine *engine, const Call *call, Text *text);
 
   // These loop over ticks_next, timers_next or event_next, with call_end after each call.
   void (*run_ticks)(Engine *engine, Call *call, TickCursor *cursor);

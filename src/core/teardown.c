@@ -13,11 +13,6 @@ static Object *object_at(Link *sibling) { return CONTAINER_OF(sibling, Object, s
 
 static void end_listeners(Engine *engine, Extra *extra) {
   LIST_EACH (link, &extra->listeners) listener_end(engine, CONTAINER_OF(link, Listener, link));
-  LIST_EACH (link, &extra->work) {
-    Work *work = CONTAINER_OF(link, Work, link);
-    Listener *listener = work->kind == WORK_WAIT ? CONTAINER_OF(work, Task, wait)->listener : NULL;
-    if (listener) listener_end(engine, listener);
-  }
 }
 
 HOT_INLINE void leave_play(Engine *engine, Object *object) {
@@ -62,7 +57,8 @@ static void stop_world(Engine *engine, World *world, EndReason reason) {
   stop_managers(engine, &world->managers, NULL);
 }
 
-static void end_work(Engine *engine, Extra *extra) {
+static void end_work(Engine *engine, const Object *object) {
+  Extra *extra = object->extra;
   while (!list_is_empty(&extra->work)) {
     Work *work = CONTAINER_OF(extra->work.next, Work, link);
     if (work->kind == WORK_TIMER) {
@@ -71,10 +67,10 @@ static void end_work(Engine *engine, Extra *extra) {
       task_disown(engine, CONTAINER_OF(work, Task, work));
     } else {
       work_remove(engine, work);
-      task_cancel(engine, CONTAINER_OF(work, Task, wait));
+      task_lose_waiter(engine, CONTAINER_OF(work, Task, wait), object);
     }
   }
-  if (!list_is_empty(&engine->cancelled_tasks)) tasks_close_cancelled(engine);
+  if (engine->has_queued_tasks) tasks_settle(engine);
 }
 
 // Components in the order they were added, then the rest, newest first.
@@ -89,7 +85,7 @@ static void empty(Engine *engine, Object *object, EndReason reason) {
   Extra *extra = object->extra;
   object->flags |= OBJECT_SEALED;
   if (!extra) return;
-  end_work(engine, extra);
+  end_work(engine, object);
   Event *destroyed = ref_get(extra->destroyed_event);
   if (destroyed && !(object->flags & OBJECT_SILENT)) {
     event_broadcast(engine, destroyed, &(Arguments){.object = object, .reason = reason});
@@ -97,17 +93,18 @@ static void empty(Engine *engine, Object *object, EndReason reason) {
   end_children(engine, extra, reason);
 }
 
-// The outermost callback of the object lets it keep its nodes.
-static void keep_for_callback(Engine *engine, Object *object) {
+// The outermost callback of the object lets it keep its nodes, and broadcast its events.
+static bool keep_for_callback(Engine *engine, Object *object) {
   Call *outermost = NULL;
   for (Call *call = engine->call; call; call = call->parent) {
     if (call->object == object) outermost = call;
   }
-  if (!outermost) return;
+  if (!outermost) return false;
   outermost->last_world = search_without_overrides(engine, object);
   if (outermost->last_world) object_hold(&outermost->last_world->object);
   outermost->holds_object = outermost->attention = true;
   object_hold(object);
+  return true;
 }
 
 static void leave_lists(Engine *engine, Object *object) {
@@ -126,9 +123,9 @@ static void leave_lists(Engine *engine, Object *object) {
 // The caller holds the object.
 HOT_INLINE void bury(Engine *engine, Object *object) {
   if (object->state == OBJECT_DEAD) return;
-  if (engine->call) keep_for_callback(engine, object);
+  bool is_kept = engine->call && keep_for_callback(engine, object);
   if (object->kind != KIND_ACTOR) leave_lists(engine, object);
-  if (object->extra) events_lose_owner(engine, &object->extra->events);
+  if (object->extra && !is_kept) events_lose_owner(engine, object);
   object->state = OBJECT_DEAD;
   list_remove(&object->sibling);
   object->outer = NULL;
@@ -149,7 +146,7 @@ static void end_game(Engine *engine, Game *game) {
   while (!list_is_empty(&guests))
     end_object(engine, &CONTAINER_OF(guests.next, Manager, turn)->object, END_QUIT);
   empty(engine, &game->object, END_QUIT);
-  tasks_close_cancelled(engine);
+  tasks_settle(engine);
   bury(engine, &game->object);
   if (!world) return;
   bury(engine, &world->object);
@@ -199,6 +196,7 @@ void teardown_run_doomed(Engine *engine) {
   void (*after)(Engine *) = engine->after_teardown;
   engine->after_teardown = NULL;
   if (after) after(engine);
+  tasks_settle(engine);
 }
 
 static bool doom(Engine *engine, Object *object) {
@@ -223,7 +221,8 @@ bool object_destroy(Engine *engine, Object *object) {
   begin_teardown(engine, &chain);
   end_object(engine, object, END_DESTROYED);
   end_teardown(engine, &chain);
-  if (UNLIKELY(engine->doomed.count || engine->after_teardown)) teardown_run_doomed(engine);
+  if (UNLIKELY(engine->doomed.count || engine->after_teardown || engine->has_queued_tasks))
+    teardown_run_doomed(engine);
   return true;
 }
 

@@ -21,7 +21,10 @@ static uint64_t rank_of(const Object *object) {
 }
 
 static bool wants_ticks(const Object *object) {
-  return object->began && object_is_live(object) && object_has_tick(object) &&
+  const Object *outer = object->outer;
+  bool is_early = object->kind == KIND_MANAGER && ((const Manager *)object)->is_listed && outer &&
+                  outer->kind == KIND_WORLD && !((const World *)outer)->has_initialized;
+  return !is_early && object->began && object_is_live(object) && object_has_tick(object) &&
          !(object->flags & (OBJECT_TICK_OFF | OBJECT_TICK_STALLED));
 }
 

@@ -135,6 +135,13 @@ bool timer_fire_slowly(Engine *engine, Call *call, Timer *timer, Firing *firing)
   return true;
 }
 
+bool timers_end_timed_arm(Engine *engine, Call *call, Task *task) {
+  clock_disarm(task->clock, task->real_time, &task->alarm);
+  task->clock = NULL;
+  task_finish_arm(engine, task, task->timed_arm, NULL);
+  return task_wake_if_ready(engine, call, task);
+}
+
 void timers_put_back_due(Clock *clock) {
   for (Due due; due_next(&clock->due, &due);) {
     bool real_time = due.alarm->kind == ALARM_TIMER
@@ -148,7 +155,7 @@ static void end_alarm(Engine *engine, Alarm *alarm) {
   if (alarm->kind == ALARM_TIMER) {
     timer_end(engine, CONTAINER_OF(alarm, Timer, alarm));
   } else {
-    task_cancel(engine, CONTAINER_OF(alarm, Task, alarm));
+    task_cancel_root(engine, CONTAINER_OF(alarm, Task, alarm));
   }
 }
 
@@ -159,7 +166,7 @@ void timers_end_all(Engine *engine, Game *game) {
   list_init(&taken);
   alarms_take_all(&clock->game.queue, &taken);
   alarms_take_all(&clock->real.queue, &taken);
-  LIST_EACH (link, &taken) end_alarm(engine, CONTAINER_OF(link, Alarm, link));
+  while (!list_is_empty(&taken)) end_alarm(engine, CONTAINER_OF(taken.next, Alarm, link));
   if (!game->has_stalled_timers) return;
   POOL_EACH (Timer, timer, &engine->timers) {
     if (timer->game == game) timer_end(engine, timer);

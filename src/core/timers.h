@@ -38,7 +38,7 @@ bool timer_is_active(const TimerHandle *handle);
 double timer_remaining(const TimerHandle *handle);
 
 void timer_end(Engine *engine, Timer *timer);
-// Ends every timer and timed wait of the game.
+// Ends every timer of the game, and cancels the waits that its clock was timing.
 void timers_end_all(Engine *engine, Game *game);
 
 // What a frame could not run, for lack of memory or of room to nest, stays due for the next.
@@ -52,6 +52,9 @@ typedef struct Firing {
 } Firing;
 
 bool timer_fire_slowly(Engine *engine, Call *call, Timer *timer, Firing *firing);
+
+// True if that has begun the call that resumes the task.
+bool timers_end_timed_arm(Engine *engine, Call *call, Task *task);
 
 HOT_INLINE void timer_rearm(Clock *clock, Timer *timer) {
   Timeline *timeline = clock_timeline(clock, timer->real_time);
@@ -76,6 +79,10 @@ HOT_INLINE bool timers_next(Engine *engine, Call *call, Game *game, Firing *firi
   for (Due due; due_next(&game->clock.due, &due);) {
     if (due.alarm->kind == ALARM_TASK) {
       *firing = (Firing){.task = CONTAINER_OF(due.alarm, Task, alarm)};
+      if (UNLIKELY(firing->task->kind >= WAIT_FOR)) {
+        if (timers_end_timed_arm(engine, call, firing->task)) return true;
+        continue;
+      }
       task_wake(engine, call, firing->task);
       return true;
     }

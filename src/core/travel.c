@@ -2,6 +2,7 @@
 #include "core/game.h"
 
 #include "core/search.h"
+#include "core/tasks.h"
 #include "core/teardown.h"
 
 void game_set_first_level(Engine *engine, Game *game, Class *level) {
@@ -43,41 +44,14 @@ World *game_make_placeholder(Engine *engine, Game *game, const char *name) {
   return world;
 }
 
-bool game_begin_world(Engine *engine, Game *game, bool strict) {
-  World *world = game_world(game);
-  object_hold(&world->object);
-  bool begun = managers_initialize(engine, game, true, strict);
-  if (begun && object_is_live(&world->object)) {
-    object_begin_play(engine, &world->object);
-    world->has_begun = true;
-    managers_notify(engine, &world->managers, ON_START, NULL);
-    if (game->stage == GAME_RUNNING) managers_notify(engine, &game->managers, ON_START, NULL);
-  }
-  object_release(engine, &world->object);
-  return begun;
-}
-
 // A level whose on_create fails is discarded. The game's managers still need a world to work in.
-static bool create_level(Engine *engine, Game *game, World *level, bool strict) {
+static bool create_level(Engine *engine, Game *game, World *level) {
   if (managers_make(engine, game, true) && object_create(engine, &level->object)) return true;
-  if (strict) return false;
+  if (game->stage == GAME_STARTING) return false;
   object_discard(engine, &level->object);
   engine_report_failure(engine, &game->object, CALL_TRAVEL);
   return !game_is_live(game) ||
          (game_make_placeholder(engine, game, NULL) && managers_make(engine, game, true));
-}
-
-static bool arrive(Engine *engine, Game *game, World *level, bool strict) {
-  clock_begin_world(&game->clock);
-  if (!create_level(engine, game, level, strict)) return false;
-  if (game_is_live(game) && !game_begin_world(engine, game, strict)) return false;
-  if (!game_is_live(game)) return true;
-  World *world = game_world(game);
-  object_hold(&world->object);
-  managers_notify(engine, &game->managers, ON_WORLD_CHANGED,
-                  &(Arguments){.object = &world->object});
-  object_release(engine, &world->object);
-  return true;
 }
 
 // Visits are counted beside the objects' names, under a key of their own.
@@ -94,18 +68,28 @@ static World *make_level(Engine *engine, Game *game, Travel travel) {
 }
 
 // The new world is made first, so that a fault in its fields leaves the old one as it was.
-bool game_travel(Engine *engine, Game *game, Travel travel, bool strict) {
+bool game_travel(Engine *engine, Game *game, Travel travel) {
   World *level = make_level(engine, game, travel);
   release_travel(engine, travel);
   if (!level) return false;
   object_hold(&level->object);
   world_join_game(level, game);
+  engine->holds_stranded++;
   if (game_world(game)) {
     world_replace(engine, game_world(game), level);
   } else {
     context_hold_world(game->context, level);
   }
-  bool arrived = !game_is_live(game) || arrive(engine, game, level, strict);
+  engine->holds_stranded--;
+  if (game_is_live(game)) {
+    list_splice(&game->stranded_tasks, &engine->stranded_tasks);
+    clock_begin_world(&game->clock);
+  }
+  bool arrived =
+      !game_is_live(game) || (create_level(engine, game, level) &&
+                              (!game_is_live(game) || game_begin_arrival(engine, game, true)));
+  if (!arrived) game_release_stranded(engine, game);
+  tasks_settle(engine);
   object_release(engine, &level->object);
   return arrived;
 }

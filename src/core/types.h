@@ -13,6 +13,7 @@ typedef struct World World;
 typedef struct Context Context;
 typedef struct Timer Timer;
 typedef struct Task Task;
+typedef struct Arm Arm;
 typedef struct Event Event;
 typedef struct Listener Listener;
 typedef struct Call Call;
@@ -49,6 +50,7 @@ typedef enum Callback {
   CALL_TIMER = HOOK_COUNT,
   CALL_EVENT,
   CALL_TASK,
+  CALL_ARM,    // a function of wait_any or wait_all
   CALL_CLOSE,  // the <close> variables of a cancelled wait
   CALL_TRAVEL, // only in the report of a travel that failed
   CALL_FILE,   // a file's top level; its call has no object

@@ -24,11 +24,12 @@ struct World {
   Game *game; // held, so that a callback that outlasts both can still print
   Context *context;
   WorldType type;
-  uint64_t visit;    // how often its game has been in this level before
-  bool awaits_level; // a placeholder that the first level is about to replace
-  bool has_begun;    // on_begin_play has returned
-  Link actors;       // through Object.sibling, in spawn order
-  Link managers;     // through Manager.turn
+  uint64_t visit;       // how often its game has been in this level before
+  bool awaits_level;    // a placeholder that the first level is about to replace
+  bool has_initialized; // its managers have, and may tick
+  bool has_begun;       // on_begin_play has returned
+  Link actors;          // through Object.sibling, in spawn order
+  Link managers;        // through Manager.turn
   ActorQueries queries;
   Link link;
 };

@@ -39,16 +39,27 @@ describe("the loop", function()
     assert.equal("true\n", output)
   end)
 
-  it(
-    "ends when nothing is left that could run",
-    function()
-      command.output(command.manager [[function C:on_start()
+  it("ends when nothing is left that could run, and names the waits that remain", function()
+    local result = command.manager [[function C:on_start()
       self:set_timer(1000, print)
       self:set_game_paused(true)
-      self:wait_for(wh.Event:new())
-    end]])
-    end
-  )
+      self.opened = wh.Event:new()
+      self:wait_all { function() self:wait_for(self.opened) end }
+    end]]
+    command.ends(result, 0, "M_0:on_start waits", "  M_0:main.lua:7 waits for M_0.opened at main.lua:7")
+    command.output(command.manager("function C:on_start() self:delay(9) end", { "--frames", "1" }))
+  end)
+
+  it("lets the console print the tree of waits", function()
+    local body = "function C:on_start() self:wait_any { function() self:delay(9) end } end"
+    local result = command.manager(body, { "--console", "--frames", "5" }, { stdin = "tasks()\n" })
+    assert.matches("M_0:on_start waits for [^\n]*\n  M_0:main.lua:3 waits for delay", result.stdout)
+  end)
+
+  it("fails if it goes idle before it has started", function()
+    local body = "function C:on_init() self:wait_for(wh.Event:new()) end function C:on_tick() end"
+    command.ends(command.manager(body), 1, "never started", "M_0:on_init waits for an event at main.lua:3")
+  end)
 
   it("shows each line at once through a pipe", function()
     local folder = shell.scratch { ["a.lua"] = command.class("M", FOREVER) }

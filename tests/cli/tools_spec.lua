@@ -106,11 +106,28 @@ describe("--profile", function()
     }
     local result = shell.worldhost { "--profile", "--fast", "--frames", "10", root }
     command.ends(result, 0, "Caller:on_tick", "Waiter:on_start", "10 frames", "p99")
-    assert.matches("^%s+10 .* Slow:task$", shell.lines(result.stderr)[2])
+    assert.matches("^%s+10 .* Slow:work %(task%)$", shell.lines(result.stderr)[2])
   end)
 end)
 
 describe("--trace", function()
+  it("names a timer, a listener and a task by its method or its line, also after a wait", function()
+    local path = shell.scratch() .. "/trace.json"
+    local body = [[function C:fire() self:delay(0) end function C:hear() end
+      function C:on_start()
+        local event = wh.Event:new()
+        event:bind(self, "hear", { args = { 1 } })
+        self:set_timer(0, self.fire)
+        self:start_task(function() event:broadcast() self:delay(0) end)
+      end]]
+    command.output(command.manager(body, { "--fast", "--trace", path }))
+    local counts = {}
+    for _, event in ipairs(require("cjson").decode(shell.read(path)).traceEvents) do
+      if event.cat == "callback" then counts[event.name] = (counts[event.name] or 0) + 1 end
+    end
+    assert.same({ ["M:on_start"] = 1, ["M:fire"] = 2, ["M:hear"] = 1, ["M:main.lua:8"] = 2 }, counts)
+  end)
+
   it("is streamed, and is whole JSON after Ctrl-C", function()
     local path = shell.scratch() .. "/trace.json"
     local process = command.start_manager(

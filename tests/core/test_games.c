@@ -52,8 +52,9 @@ END_TEST
 
 static void wait_once(Call *call) {
   script = NULL;
-  ck_assert(
-      task_wait(engine, call, &(Wait){call->object, &game->clock, to_units(1), false, event}));
+  ck_assert(task_wait(engine, call,
+                      &(Wait){WAIT_FOR, call->object, &game->clock, to_units(1), .arm_count = 2}));
+  ck_assert(task_add_event(engine, call->task, 1, event));
 }
 
 START_TEST(a_wait_ends_by_its_event_its_deadline_or_its_owner) {

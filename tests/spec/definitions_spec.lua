@@ -87,7 +87,8 @@ describe("the definitions", function()
       GameOptions = function() wh.new_game(BAD) end,
       PrintOptions = function() game:print_string("", BAD) end,
       TimerOptions = function() game:set_timer(1, print, BAD) end,
-      DelayOptions = function() game:delay(1, BAD) end,
+      WaitOptions = function() game:delay(1, BAD) end,
+      BindOptions = function() wh.Event:new():bind(game, print, BAD) end,
     } do
       local taken = {}
       for key in select(2, pcall(call)):match("options are: (.*)%)"):gmatch "[%w_]+" do

@@ -15,8 +15,9 @@ function UserConfigManager:describe()
   return UserConfigManager.super.describe(self) .. ", language " .. self.language
 end
 
-function UserConfigManager:on_init()
-  self:delay(0.5)
+function UserConfigManager:on_init() self:set_timer(0.5, "turn_down") end
+
+function UserConfigManager:turn_down()
   self.volume = 0.5
   self:print_string("Turned down to " .. self:describe())
 end

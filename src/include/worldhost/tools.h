@@ -58,14 +58,18 @@ typedef enum wh_eval_result {
 typedef void (*wh_answer_sink)(void *user, bool is_error, const char *text, size_t length);
 
 // Runs an expression or statements as a task of the oldest live game, if there is one. `game`,
-// `self` (the same), `wh` and each manager's class name are in scope, and variables that a line
-// sets stay for later lines. `answer` is called at most once, perhaps in a later frame, so `user`
-// must last as long as the game. No error of the line, nor of a callback that it runs before its
-// first wait, goes to the error sink.
+// `self` (the same), `wh`, `tasks()` and each manager's class name are in scope, and variables that
+// a line sets stay for later lines. `answer` is called at most once, perhaps in a later frame, so
+// `user` must last as long as the game. No error of the line, nor of a callback that it runs before
+// its first wait, goes to the error sink.
 WH_API wh_eval_result wh_eval(wh_engine *engine, const char *source, wh_answer_sink answer,
                               void *user);
 // Whether a line is still waiting.
 WH_API bool wh_eval_is_waiting(wh_engine *engine);
+
+// Gives one line for each callback of the game that is waiting, oldest first: whose it is, where it
+// waits and for what. The arms of a wait follow it, indented.
+WH_API bool wh_list_waits(wh_engine *engine, wh_object game, wh_text_sink line, void *user);
 
 // Gives, in byte order, each whole name that could stand for the last word of `line`: `add_gold`
 // for `x = Economy:ad`. That word is the letters, digits and underscores that end the line. Runs no
@@ -85,8 +89,10 @@ WH_API bool wh_on_exit(wh_engine *engine, wh_exit_hook hook, void *user);
 
 typedef struct wh_observed_call {
   const char *class_name;
-  const char *callback; // a hook's name, "timer", "event", "task" or "close"
+  const char *callback; // a hook's name, "timer", "event", "task", "arm" or "close"
   const char *object;   // its name if `wants_names`, else NULL
+  const char
+      *function; // of a Lua timer, event, task or arm: the method's name or "file:line"; else NULL
 } wh_observed_call;
 
 // Calls nest. One that waits begins and ends once for each stretch that it runs. Any function may

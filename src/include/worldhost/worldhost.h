@@ -274,7 +274,8 @@ typedef struct wh_game_options {
   const char *name; // shown in its log lines and errors
 } wh_game_options;
 
-// Makes and starts a game, which lasts until it quits or is destroyed. `options` may be NULL.
+// Makes and starts a game, which lasts until it quits or is destroyed. If an on_init waits, the
+// start goes on as the game is stepped. `options` may be NULL.
 WH_API wh_object wh_new_game(wh_engine *engine, const wh_game_options *options);
 
 // A function that fills a list writes at most `capacity` items and returns how many there are; the
@@ -292,7 +293,8 @@ typedef struct wh_game_status {
   double uptime, world_time, fps;
   uint64_t frames;
   bool is_paused;
-  bool is_idle; // no tick, timer, wait on time or travel is left
+  bool is_idle;     // no tick, timer, wait on time or travel is left
+  bool has_started; // false while an on_init of its start is waiting
 } wh_game_status;
 
 WH_API bool wh_game_status_of(wh_engine *engine, wh_object game, wh_game_status *status);

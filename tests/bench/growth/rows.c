@@ -158,6 +158,13 @@ static void use_classes(wh_object game, wh_class_spec *specs) {
   EACH("wh_open_level", wh_open_level(engine, game, names[i]) && wh_step(engine, game, 0));
 }
 
+static void list_waits(void) {
+  char line[3 * NAME_SIZE + 100];
+  (void)snprintf(line, sizeof line, "for i = 1, %zu do game:start_task(game.delay, i) end", size);
+  require(wh_eval(engine, line, ignore_answer, NULL) == WH_EVAL_DONE, line);
+  ONCE("wh_list_waits", wh_list_waits(engine, objects[0], ignore_text, NULL));
+}
+
 static void use_games(void) {
   EACH("wh_new_game", new_game().record);
   ONCE("wh_games", wh_games(engine, objects, size) == size);
@@ -169,6 +176,7 @@ static void use_games(void) {
     EACH("wh_to_value", wh_to_value(engine, L, -1 - (int)i, &value));
     lua_pop(L, (int)size);
   }
+  if (has_lua) list_waits();
   ROW("wh_quit", size / 2, wh_quit(engine, objects[scattered[i]], 0));
   ONCE("wh_reset", wh_reset(engine));
 }

@@ -235,6 +235,43 @@ once("Object:wait_until", function() game:start_task(game.wait_until, nothing) e
 method("Task:cancel", sleeper)
 method("Task:is_running", sleeper)
 
+method("Object:get_game_time_seconds", pawn)
+method("GameInstance:has_started", function() return game end)
+each("wh.defer", number, function() local _ <close> = wh.defer(nothing) end)
+once("GameInstance:get_tasks", function(i) game:start_task(game.delay, i) end, function() game:get_tasks() end)
+
+for _, node in ipairs { "wait_any", "wait_all" } do
+  local function arm(i) return i % 2 == 0 and wh.Event:new() or function(self) self:delay(0) end end
+  once("Object:" .. node .. ", many arms", arm, function(arms)
+    game:start_task(game[node], arms)
+    step()
+    for i = 2, N, 2 do
+      arms[i]:broadcast()
+    end
+  end)
+end
+
+row("Object:wait_for, a chain of tasks", function()
+  local last = game:start_task(game.delay, 0)
+  many(function()
+    local before = last
+    last = game:start_task(function() game:wait_for(before) end)
+  end)
+  return step
+end)
+
+row("Event:broadcast, nested, to a loop of wait_for", function()
+  local event = wh.Event:new()
+  event:bind(game, function(_, is_outer) many(function() event:broadcast() end, is_outer and N or 0) end)
+  many(function() game:start_task(function() repeat until not game:wait_for(event) end) end, 2)
+  return function() event:broadcast(true) end
+end)
+
+each("Event:bind, one method with other args", number, function(i)
+  game.event = game.event or wh.Event:new()
+  game.event:bind(game, nothing, { args = { i } })
+end)
+
 row("Object:wait_for", function()
   local event = wh.Event:new()
   return function()

@@ -91,17 +91,6 @@ case("no match, or several, lists what there is", function()
   raises(function() game:get_manager(wh.Actor) end, "wh.Manager")
 end)
 
-case("a needed manager whose on_init waits gets a warning", function()
-  local function slow(name)
-    return manager(name, nil, { on_init = function(self) self:delay(1) end })
-  end
-  local _, warnings = expect.output_of(
-    function() expect.game { managers = { slow "Needed", slow "Alone", manager("A", { "Needed" }) } } end
-  )
-  expect.holds(warnings, "Needed_0", "half ready")
-  expect.lacks(warnings, "Alone")
-end)
-
 case("add_manager waits for the start, and afterwards starts at once", function()
   local game = wh.GameInstance:new()
   local early = game:add_manager(manager "Early")
