@@ -5,7 +5,6 @@ project(worldhost VERSION 0.1.0 LANGUAGES C
 include(GNUInstallDirs)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(WORLDHOST_LUA REQUIRED IMPORTED_TARGET lua5.4)
-pkg_check_modules(WORLDHOST_JSON REQUIRED IMPORTED_TARGET jansson)
 
 set(can_test OFF)
 if(PROJECT_IS_TOP_LEVEL)
@@ -47,8 +46,6 @@ worldhost_add_layer(worldhost_api_layer src/api)
 worldhost_add_layer(worldhost_store_layer src/store)
 worldhost_add_layer(worldhost_bindings_layer bindings)
 worldhost_embed_lua(worldhost_bindings_layer)
-target_link_libraries(worldhost_store_layer PRIVATE PkgConfig::WORLDHOST_JSON)
-target_link_libraries(worldhost_bindings_layer PRIVATE PkgConfig::WORLDHOST_JSON)
 target_include_directories(worldhost_bindings_layer SYSTEM PRIVATE ${WORLDHOST_LUA_INCLUDE_DIRS})
 
 set(core_layers worldhost_base_layer worldhost_core_layer worldhost_api_layer)
@@ -76,15 +73,15 @@ function(worldhost_add_library target export_name file_name)
 endfunction()
 
 worldhost_add_library(worldhost_core_library core worldhost-core ${core_layers})
-worldhost_add_library(worldhost_library worldhost worldhost
-                      ${all_layers} PkgConfig::WORLDHOST_JSON PkgConfig::WORLDHOST_LUA)
+worldhost_add_library(worldhost_library worldhost worldhost ${all_layers} PkgConfig::WORLDHOST_LUA)
 
 if(WORLDHOST_COMMAND)
   # Lua comes from the interpreter that loads the module; linking it would make a second copy.
   add_library(worldhost_module MODULE)
-  worldhost_link_product(worldhost_module module.map ${all_layers} PkgConfig::WORLDHOST_JSON)
+  worldhost_link_product(worldhost_module module.map ${all_layers})
   set_target_properties(worldhost_module PROPERTIES OUTPUT_NAME worldhost PREFIX "")
 
+  pkg_check_modules(WORLDHOST_JSON REQUIRED jansson)
   pkg_check_modules(WORLDHOST_EDIT REQUIRED IMPORTED_TARGET libedit)
   worldhost_add_layer(worldhost_command_layer src/command)
   target_include_directories(worldhost_command_layer SYSTEM PRIVATE ${WORLDHOST_EDIT_INCLUDE_DIRS}

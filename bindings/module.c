@@ -2,18 +2,18 @@
 
 #include "bindings/model/defaults.h"
 #include "bindings/nodes/nodes.h"
+#include "bindings/persist/saved_fields.h"
 #include "bindings/persist/settings.h"
-#include "bindings/persist/storage.h"
 #include "bindings/project/project.h"
 #include "bindings/project/reload.h"
 #include "bindings/run/runner.h"
 #include "bindings/run/tasks.h"
 
 static void (*const TOPICS[])(lua_State *, Vm *) = {
-    open_cells,    open_runner,    open_metatables, open_defaults, open_classes, open_objects,
-    open_managers, open_games,     open_events,     open_waits,    open_tasks,   open_wait_list,
-    open_worlds,   open_actors,    open_time,       open_timers,   open_output,  open_storage,
-    open_saves,    open_libraries, open_settings,   open_new_game, open_reload};
+    open_cells,     open_runner,   open_metatables, open_defaults, open_classes, open_objects,
+    open_managers,  open_games,    open_events,     open_waits,    open_tasks,   open_wait_list,
+    open_worlds,    open_actors,   open_time,       open_timers,   open_output,  open_saves,
+    open_libraries, open_settings, open_new_game,   open_reload};
 
 static void pin(Engine *engine, Cell cell, bool pinned) {
   cell_pin(engine_vm(engine), cell, pinned);
@@ -28,6 +28,10 @@ static void add_location(Engine *engine, Text *text) {
   }
 }
 
+static bool configure(Engine *engine, Manager *manager) {
+  return check_manager_is_savable(engine, manager) && settings_apply(engine, manager);
+}
+
 const Runner LUA_RUNNER = {.class_size = sizeof(ScriptClass),
                            .game_size = sizeof(ScriptGame),
                            .task_size = sizeof(ScriptTask),
@@ -39,7 +43,8 @@ const Runner LUA_RUNNER = {.class_size = sizeof(ScriptClass),
                            .prepare_class = class_read_dependencies,
                            .choose_first_level = game_choose_first_level,
                            .check_settings = settings_check,
-                           .configure = settings_apply,
+                           .configure = configure,
+                           .restore = restore_saved_fields,
                            .add_location = add_location,
                            .keep_fault = keep_fault,
                            .deliver_faults = deliver_faults,

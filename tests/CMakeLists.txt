@@ -16,11 +16,10 @@ add_library(core_archive STATIC $<TARGET_OBJECTS:worldhost_base_layer>
 target_link_libraries(core_archive INTERFACE test_settings)
 add_library(store_archive STATIC $<TARGET_OBJECTS:worldhost_base_layer>
             $<TARGET_OBJECTS:worldhost_store_layer>)
-target_link_libraries(store_archive INTERFACE test_settings PkgConfig::WORLDHOST_JSON)
+target_link_libraries(store_archive INTERFACE test_settings)
 add_library(lua_archive STATIC)
 target_link_libraries(lua_archive PRIVATE ${all_layers})
-target_link_libraries(lua_archive INTERFACE test_settings PkgConfig::WORLDHOST_JSON
-                      PkgConfig::WORLDHOST_LUA)
+target_link_libraries(lua_archive INTERFACE test_settings PkgConfig::WORLDHOST_LUA)
 set_target_properties(core_archive store_archive lua_archive PROPERTIES LINKER_LANGUAGE C)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)

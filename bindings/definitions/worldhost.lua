@@ -49,6 +49,14 @@ function wh.library(name, functions) end
 ---@nodiscard
 function wh.defer(fn) end
 
+---Gives a table, function or event a lasting name, and returns it. Saves store it as that name, and
+---a table whose metatable it is gets it back. Only the file that registered a name may do so again.
+---@generic T
+---@param name string
+---@param value T
+---@return T
+function wh.register(name, value) end
+
 ---Loads a changed file into the running game. Returns true, or nil and a message.
 ---@param path string
 ---@return boolean? reloaded
@@ -67,7 +75,7 @@ function wh.reload(path) end
 ---@field world_type? wh.WorldType The default is `"game"`.
 ---@field fps? number Frames in a second of game time. The default is 60.
 ---@field seed? integer Fixes every object's `random`. The default is 0.
----@field save_dir? string The save folder. Without it, saves stay in memory.
+---@field save_dir? string The save folder. The default is `--save-dir`, or else memory.
 ---@field config? table<string, table> Settings that win over files: `{ Class = { key = value } }`.
 ---@field quiet? boolean Keeps log lines off standard output.
 ---@field name? string The game's name, which its log lines and errors show.
@@ -94,6 +102,8 @@ function wh.reload(path) end
 ---@field defaults? table Fields that are deep-copied onto each new instance, the parents' first.
 ---@field tick_interval? number Seconds between calls of `on_tick`, which is at most once a frame.
 ---@field tick_when_paused? boolean Whether `on_tick` goes on in a pause.
+---@field save_version? integer Stored with the class's data; see `on_migrate`. The default is 1.
+---@field former_names? string[] Data and settings stored under these names are this class's.
 local Object = {}
 
 ---Makes a subclass. Write `---@class Name: Parent` above the call, so the editor knows its members.
@@ -428,7 +438,7 @@ function Object:get_managers() end
 ---@field scope? "game"|"world" With `"world"`, each world gets an instance of its own.
 ---@field abstract? boolean A project skips this class, but not its subclasses.
 ---@field config table<string, any> On the class, settings and their defaults. On `self`, the values.
----@field saved? string[] The fields that `save_managers` stores.
+---@field saved? string[] The fields that `save_managers` stores, besides its parents'.
 local Manager = {}
 
 ---Sets the owner, which is held weakly. The first call also runs `on_init`.
@@ -439,14 +449,13 @@ function Manager:initialize(owner) end
 ---@return wh.Object?
 function Manager:get_owner() end
 
----Stores the settings in `self.config` that differ from the project's. Returns true, or nil and a
+---Stores the settings in `self.config` that this game has changed. Returns true, or nil and a
 ---message.
 ---@return boolean? saved
 ---@return string? message
 function Manager:save_config() end
 
----Hook: its dependencies are initialized and `self.config` is set. If it waits, the start waits.
----An error stops the start.
+---Hook: its dependencies are initialized. If it waits, the start waits. An error stops the start.
 function Manager:on_init() end
 
 ---Hook: every manager is initialized and the first level has begun.
@@ -593,7 +602,7 @@ function World:on_end_play(reason) end
 --#region Saves
 
 ---Returns true once the data is durable, or nil and a message. A failed save leaves the earlier
----one whole. The data may hold booleans, numbers, strings and tables with string or integer keys.
+---one whole. The data may hold booleans, numbers, strings, tables, classes and registered values.
 ---@param slot string
 ---@param data table
 ---@return boolean? saved
@@ -620,8 +629,8 @@ function Object:delete_game_in_slot(slot) end
 ---@return string[]
 function Object:get_save_slots() end
 
----Stores the fields that each game manager lists in `saved`, in one atomic save. It keeps what the
----slot holds for managers that are absent. Returns true, or nil and a message.
+---Stores the fields that the game and its managers list in `saved`, and their random streams. It
+---keeps what the slot holds for managers that are absent. Returns true, or nil and a message.
 ---@param slot string
 ---@return boolean? saved
 ---@return string? message
@@ -638,6 +647,7 @@ function Object:load_managers(slot) end
 ---One game, with its own managers, clock and log. It lasts across levels.
 ---@class wh.GameInstance: wh.Object
 ---@field start_level? wh.World|string The first level.
+---@field saved? string[] The fields that `save_managers` stores, besides its parents'.
 local GameInstance = {}
 
 ---Makes the game's context, of type `game`, with a placeholder world, and starts the game. The

@@ -38,6 +38,8 @@ static void prepare_state(lua_State *L, Vm *vm, const Load *load, const char *fo
   if (fps != 0 && !check_range(&vm->engine, "fps", fps, MIN_FPS, MAX_FPS)) raise_failure(L, vm);
   vm->default_fps = fps == 0 ? DEFAULT_FPS : fps;
   vm->default_seed = (uint64_t)load->options.seed;
+  lua_pushstring(L, load->options.no_save ? NULL : load->options.save_dir);
+  vm_shelve(L, vm, DEFAULT_SAVE_DIR);
   if (lua_getglobal(L, LUA_MATHLIBNAME) == LUA_TTABLE && lua_getfield(L, -1, "randomseed")) {
     lua_pushinteger(L, load->options.seed);
     lua_call(L, 1, 0);

@@ -12,7 +12,6 @@ typedef enum GamePart {
   GAME_KNOWN,          // a list of the manager classes that it was given, before `only`
   GAME_FILE_LAYER,     // the settings in its INI files
   GAME_OVERRIDE_LAYER, // the settings in GAME_CONFIG and GAME_SET
-  GAME_TOUCHED,        // the set of overridden settings that a script has changed since
   GAME_ON_ERROR,       // new_game's option of that name
   GAME_STORAGE,        // its Storage
 } GamePart;

@@ -102,18 +102,6 @@ bool vm_protect(Vm *vm, lua_CFunction function, void *context) {
   return false;
 }
 
-// Inside a finalizer lua_gc answers -1, and no other finalizer can run.
-int call_without_collector(lua_State *L, Vm *vm, lua_CFunction function, void *context) {
-  bool was_running = lua_gc(L, LUA_GCISRUNNING) == 1;
-  if (was_running) lua_gc(L, LUA_GCSTOP);
-  lua_pushcfunction(L, function);
-  lua_pushlightuserdata(L, context);
-  lua_pushlightuserdata(L, vm);
-  int status = lua_pcall(L, 2, 1, 0);
-  if (was_running) lua_gc(L, LUA_GCRESTART);
-  return status == LUA_OK ? 1 : lua_error(L);
-}
-
 // ---- Opening and closing ----
 
 // Finalizers that run after this one find no object and no class, so they get errors.

@@ -49,6 +49,7 @@ typedef enum Shelved {
   META_RECORD,
   META_STORAGE,
   META_WEAK_KEYS,
+  DEFAULT_SAVE_DIR, // for games that a script makes, or nil
   FUNCTION_PROTECTED,
   FUNCTION_FOLLOW_OVERRIDE, // an instance's get_world, when its class has an override
   FUNCTION_WATCH_FIELDS,    // the __newindex of instances whose class has no on_tick
@@ -211,10 +212,6 @@ HOT_INLINE void vm_leave(lua_State *L, Vm *vm, lua_State *previous, bool succeed
 // For code that may not raise: runs `function` on vm->caller as a registered function whose one
 // argument is the light userdata `context`. An error becomes engine->failure.
 bool vm_protect(Vm *vm, lua_CFunction function, void *context);
-
-// Calls `function(context, vm)`, both light userdata, for one result, with no finalizer run
-// meanwhile. Its error is raised again. Returns 1.
-int call_without_collector(lua_State *L, Vm *vm, lua_CFunction function, void *context);
 
 // ---- Lists, by absolute index ----
 

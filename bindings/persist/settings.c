@@ -1,127 +1,20 @@
-// Managers' settings, from their declaration to what a player has stored.
+// The settings that a project gives its managers: what classes declare, and the layers over that.
 //
-// A game reads its INI files and its overrides once, into two layers (GAME_FILE_LAYER and
+// A game reads its INI files and its overrides into two layers (GAME_FILE_LAYER and
 // GAME_OVERRIDE_LAYER). A layer maps a section in lower case to a table that maps a key in lower
 // case to its entry: a table of `where` it was given, its `section` and `key` as spelt, and its
-// `text` or its `value`. Text gets its type only when it meets a class's declaration. A manager's
-// `config` is that declaration with the file layer, the stored settings and the overrides laid over
-// it in turn.
+// `text` or its `value`. Text gets its type only when it meets a class's declaration.
 #include "bindings/persist/settings.h"
 
 #include "base/spelling.h"
-#include "bindings/persist/storage.h"
+#include "bindings/model/games.h"
+#include "bindings/model/instances.h"
+#include "bindings/persist/setting_values.h"
 #include "store/ini_file.h"
 
-#include <errno.h>
-#include <math.h>
 #include <string.h>
 
-// ---- Types and values ----
-
-typedef enum SettingType {
-  SETTING_NONE,
-  SETTING_BOOLEAN,
-  SETTING_INTEGER,
-  SETTING_FLOAT,
-  SETTING_STRING,
-} SettingType;
-
-// ASCII only, so that no locale changes it.
-static const char *push_lower_case(lua_State *L, const char *text) {
-  luaL_Buffer buffer;
-  luaL_buffinit(L, &buffer);
-  for (; *text; text++) {
-    luaL_addchar(&buffer, *text >= 'A' && *text <= 'Z' ? (char)(*text - 'A' + 'a') : *text);
-  }
-  luaL_pushresult(&buffer);
-  return lua_tostring(L, -1);
-}
-
-static SettingType setting_type(lua_State *L, int index) {
-  switch (lua_type(L, index)) {
-  case LUA_TBOOLEAN: return SETTING_BOOLEAN;
-  case LUA_TSTRING: return SETTING_STRING;
-  case LUA_TNUMBER: return lua_isinteger(L, index) ? SETTING_INTEGER : SETTING_FLOAT;
-  default: return SETTING_NONE;
-  }
-}
-
-static const char *setting_type_name(SettingType type) {
-  static const char *const NAMES[] = {"nothing", "a boolean (true or false)", "an integer",
-                                      "a number", "a string"};
-  return NAMES[type];
-}
-
-// Replaces the value on top of the stack with the same as that type, if it can be.
-static bool convert_setting(lua_State *L, SettingType type) {
-  SettingType given = setting_type(L, -1);
-  int is_whole = 0;
-  lua_Integer whole = given == SETTING_FLOAT ? lua_tointegerx(L, -1, &is_whole) : 0;
-  if (given == SETTING_INTEGER && type == SETTING_FLOAT) {
-    lua_pushnumber(L, lua_tonumber(L, -1));
-  } else if (is_whole && type == SETTING_INTEGER) {
-    lua_pushinteger(L, whole);
-  } else {
-    return given == type;
-  }
-  lua_replace(L, -2);
-  return true;
-}
-
-static bool push_boolean(lua_State *L, const char *text) {
-  static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
-  const char *word = push_lower_case(L, text);
-  for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
-    if (strcmp(word, WORDS[i]) != 0) continue;
-    lua_pushboolean(L, (int)(i % 2));
-    return true;
-  }
-  return false;
-}
-
-// Plain decimals only: Lua would also take hexadecimal, which wraps, and the locale's comma.
-static bool push_number(lua_State *L, const char *text, SettingType type) {
-  if (text[strspn(text, "0123456789+-.eE")] || !lua_stringtonumber(L, text)) return false;
-  bool has_overflowed = !lua_isinteger(L, -1) && type == SETTING_INTEGER && !strpbrk(text, ".eE");
-  return !has_overflowed && isfinite(lua_tonumber(L, -1)) && convert_setting(L, type);
-}
-
-static bool push_parsed(lua_State *L, const char *text, SettingType type) {
-  if (type == SETTING_STRING) return lua_pushstring(L, text);
-  size_t length = strcspn(text, "#;");
-  while (length && (text[length - 1] == ' ' || text[length - 1] == '\t')) length--;
-  const char *word = lua_pushlstring(L, text, length);
-  word += strspn(word, " \t");
-  return type == SETTING_BOOLEAN ? push_boolean(L, word) : push_number(L, word, type);
-}
-
-static void push_type_fault(lua_State *L, Vm *vm, int entry, SettingType type) {
-  lua_getfield(L, entry, "text");
-  const char *text = lua_tostring(L, -1);
-  lua_getfield(L, entry, "value");
-  const char *given = text ? lua_pushfstring(L, "'%s'", text) : push_description(L, vm, -1);
-  bool has_comma = text && strchr(text, ',') && (type == SETTING_FLOAT || type == SETTING_INTEGER);
-  lua_getfield(L, entry, "where");
-  lua_getfield(L, entry, "section");
-  lua_getfield(L, entry, "key");
-  lua_pushfstring(L, "%s: %s.%s must be %s, not %s%s", lua_tostring(L, -3), lua_tostring(L, -2),
-                  lua_tostring(L, -1), setting_type_name(type), given,
-                  has_comma ? "; write numbers with no comma, and a point for decimals" : "");
-}
-
-// Pushes the entry's value as that type, or else "where: cause".
-static bool push_entry_value(lua_State *L, Vm *vm, int entry, SettingType type) {
-  entry = lua_absindex(L, entry);
-  int top = lua_gettop(L);
-  luaL_checkstack(L, LUA_MINSTACK, NULL);
-  bool is_good = lua_getfield(L, entry, "text") == LUA_TSTRING
-                     ? push_parsed(L, lua_tostring(L, -1), type)
-                     : lua_getfield(L, entry, "value") != LUA_TNIL && convert_setting(L, type);
-  if (!is_good) push_type_fault(L, vm, entry, type);
-  lua_copy(L, -1, top + 1);
-  lua_settop(L, top + 1);
-  return is_good;
-}
+// ---- Declarations ----
 
 static void add_own_settings(lua_State *L, const Class *cls, int declared) {
   if (!lua_istable(L, -1)) {
@@ -305,6 +198,15 @@ static void push_setting_entries(lua_State *L, Vm *vm, int parts, int faults) {
   lua_settop(L, layer.entries);
 }
 
+void settings_read_once(lua_State *L, Vm *vm, int parts) {
+  int top = lua_gettop(L);
+  if (lua_rawgeti(L, parts, GAME_FILE_LAYER) == LUA_TNIL) {
+    lua_newtable(L);
+    push_setting_entries(L, vm, parts, lua_gettop(L));
+  }
+  lua_settop(L, top);
+}
+
 // ---- Checking them against the declarations ----
 
 static void add_lineage(lua_State *L, Vm *vm, int classes, const Class *cls) {
@@ -394,6 +296,10 @@ static bool push_fault(lua_State *L, Vm *vm, int entry, int sections) {
   if (declared && push_by_any_case(L, declared, push_lower_case(L, key), &near) != LUA_TNIL) {
     return !push_entry_value(L, vm, entry, setting_type(L, -1));
   }
+  if (*key && (strchr("+-.!", *key) || key[strlen(key) - 1] == ']')) {
+    return lua_pushfstring(L, "%s: '%s' would change a list, as in Unreal, and " NO_LISTS, where,
+                           key);
+  }
   return lua_pushfstring(L, "%s: unknown key '%s': %s.config does not declare it%s", where, key,
                          section, push_hint(L, near));
 }
@@ -428,220 +334,4 @@ static int check_layers(lua_State *L) {
 
 bool settings_check(Engine *engine, Game *game) {
   return !script_game(game)->parts || vm_protect(engine_vm(engine), check_layers, game);
-}
-
-// ---- A manager's config ----
-
-// Stack indices. Those of a manager with no game are nil.
-typedef struct Settings {
-  lua_State *L;
-  Vm *vm;
-  const Class *cls;
-  int declared, parts, stored;
-  Storage *storage;
-  const char *slot;
-} Settings;
-
-// A class's name may be anything, and a file's may not.
-static const char *push_slot_name(lua_State *L, const char *name) {
-  size_t length = strlen(name);
-  if (!slot_name_fault(name, length) && !strchr(name, '%')) return lua_pushstring(L, name);
-  return lua_pushfstring(L, "%%%I", (lua_Integer)(hash_bytes(name, length) >> 1));
-}
-
-// The game may be NULL. Pushes the declaration, and false if there is none.
-static bool open_settings_of(Settings *settings, Game *game) {
-  lua_State *L = settings->L;
-  Ref home = ref_to(game);
-  luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
-  if (!push_declared_settings(L, settings->vm, settings->cls)) return false;
-  settings->declared = lua_gettop(L);
-  if (!ref_get(home)) return true;
-  push_game_parts(L, settings->vm, game);
-  settings->parts = lua_gettop(L);
-  settings->slot = push_slot_name(L, settings->cls->name->text);
-  if (ref_get(home)) settings->storage = push_storage(L, settings->vm, game);
-  return true;
-}
-
-// If the layer gives the key for the class or a parent, the nearest, replaces the value on top.
-static bool overlay(const Settings *settings, GamePart layer, const char *key) {
-  lua_State *L = settings->L;
-  int value = lua_gettop(L);
-  bool has_layer = settings->parts && lua_rawgeti(L, settings->parts, layer) == LUA_TTABLE;
-  const char *lower_key = has_layer ? push_lower_case(L, key) : NULL;
-  bool is_given = false;
-  for (const Class *cls = settings->cls; has_layer && cls && !is_given; cls = cls->parent) {
-    lua_settop(L, value + 2);
-    is_given = lua_getfield(L, value + 1, push_lower_case(L, cls->name->text)) == LUA_TTABLE &&
-               lua_getfield(L, -1, lower_key) == LUA_TTABLE;
-  }
-  if (is_given) {
-    if (!push_entry_value(L, settings->vm, -1, setting_type(L, value))) {
-      raise_error(L, "%s", lua_tostring(L, -1));
-    }
-    lua_replace(L, value);
-  }
-  lua_settop(L, value);
-  return is_given;
-}
-
-// What cannot be read must not stop the game. The next save_config moves it aside.
-static void read_stored(Settings *settings, Manager *manager) {
-  lua_State *L = settings->L;
-  Storage *storage = settings->storage;
-  if (!storage) return;
-  if (!push_slot(L, settings->vm, storage, &storage->settings, settings->slot)) {
-    if (strstr(lua_tostring(L, -1), OUT_OF_MEMORY)) raise_memory(L);
-    log_warn(&settings->vm->engine, ref_get(manager->game), &manager->object,
-             "%s; the stored settings are not used", lua_tostring(L, -1));
-  } else if (lua_istable(L, -1)) {
-    settings->stored = lua_gettop(L);
-  }
-}
-
-static void overlay_stored(const Settings *settings, Manager *manager, const char *key) {
-  lua_State *L = settings->L;
-  if (!settings->stored) return;
-  SettingType type = setting_type(L, -1);
-  bool is_stored = lua_getfield(L, settings->stored, key) != LUA_TNIL;
-  if (is_stored && convert_setting(L, type)) {
-    lua_copy(L, -1, -2);
-  } else if (is_stored) {
-    log_warn(&settings->vm->engine, ref_get(manager->game), &manager->object,
-             "the stored setting %s is not used, since it must now be %s", key,
-             setting_type_name(type));
-  }
-  lua_pop(L, 1);
-}
-
-// Pushes the table to fill, which is then the manager's field.
-static int push_config(lua_State *L, Vm *vm, const Manager *manager, bool only_new) {
-  push_object(L, vm, &manager->object);
-  lua_pushliteral(L, "config");
-  if (!only_new || lua_rawget(L, -2) != LUA_TTABLE) {
-    lua_pop(L, 1);
-    lua_newtable(L);
-    lua_pushliteral(L, "config");
-    lua_pushvalue(L, -2);
-    if (lua_istable(L, -4)) lua_rawset(L, -4);
-  }
-  return lua_gettop(L);
-}
-
-static void fill_config(lua_State *L, Vm *vm, Manager *manager, bool only_new) {
-  Settings settings = {L, vm, .cls = manager->object.cls};
-  if (!open_settings_of(&settings, ref_get(manager->game))) return;
-  read_stored(&settings, manager);
-  int config = push_config(L, vm, manager, only_new);
-  for (lua_pushnil(L); lua_istable(L, config) && lua_next(L, settings.declared);) {
-    const char *key = lua_tostring(L, -2);
-    if (lua_getfield(L, config, key) == LUA_TNIL) {
-      lua_pop(L, 1);
-      overlay(&settings, GAME_FILE_LAYER, key);
-      overlay_stored(&settings, manager, key);
-      overlay(&settings, GAME_OVERRIDE_LAYER, key);
-      lua_setfield(L, config, key);
-    }
-    lua_settop(L, config + 1);
-  }
-}
-
-static int apply_all(lua_State *L) {
-  fill_config(L, vm_of(L), lua_touserdata(L, 1), false);
-  return 0;
-}
-
-static int apply_new(lua_State *L) {
-  fill_config(L, vm_of(L), lua_touserdata(L, 1), true);
-  return 0;
-}
-
-bool settings_apply(Engine *engine, Manager *manager) {
-  return vm_protect(engine_vm(engine), apply_all, manager);
-}
-
-bool settings_add_new(Engine *engine, Manager *manager) {
-  return vm_protect(engine_vm(engine), apply_new, manager);
-}
-
-// ---- Storing ----
-
-static void check_config_keys(const Settings *settings, int config) {
-  lua_State *L = settings->L;
-  for (lua_pushnil(L); lua_next(L, config); lua_settop(L, config + 1)) {
-    lua_pushvalue(L, -2);
-    if (lua_rawget(L, settings->declared) != LUA_TNIL) continue;
-    raise_error(L, "self.config.%s is not declared in %s.config", luaL_tolstring(L, -3, NULL),
-                settings->cls->name->text);
-  }
-}
-
-// An override is the player's own value only once it has been changed. The value is on top.
-static bool is_untouched_override(const Settings *settings, const char *key) {
-  lua_State *L = settings->L;
-  int value = lua_gettop(L);
-  lua_pushvalue(L, value);
-  bool is_untouched = overlay(settings, GAME_OVERRIDE_LAYER, key);
-  if (is_untouched) {
-    is_untouched = lua_rawequal(L, value, -1);
-    push_subtable(L, settings->parts, GAME_TOUCHED);
-    const char *mark = lua_pushfstring(L, "%s.%s", settings->slot, key);
-    is_untouched &= lua_getfield(L, value + 2, mark) == LUA_TNIL;
-    lua_pushboolean(L, true);
-    if (!is_untouched) lua_setfield(L, value + 2, mark);
-  }
-  lua_settop(L, value);
-  return is_untouched;
-}
-
-// Pushes a table of the values to store. A setting to take out of the file has an empty table.
-static int push_changes(const Settings *settings, int config) {
-  lua_State *L = settings->L;
-  lua_newtable(L);
-  int changes = lua_gettop(L);
-  for (lua_pushnil(L); lua_next(L, settings->declared); lua_settop(L, changes + 1)) {
-    const char *key = lua_tostring(L, -2);
-    SettingType type = setting_type(L, -1);
-    overlay(settings, GAME_FILE_LAYER, key);
-    lua_getfield(L, config, key);
-    if (!convert_setting(L, type)) {
-      raise_error(L, "self.config.%s must be %s, not %s", key, setting_type_name(type),
-                  push_description(L, settings->vm, -1));
-    }
-    if (is_untouched_override(settings, key)) continue;
-    if (lua_rawequal(L, -1, -2)) lua_newtable(L);
-    lua_setfield(L, changes, key);
-  }
-  return changes;
-}
-
-static int save_config(lua_State *L) {
-  Vm *vm = vm_of(L);
-  const Manager *manager = (Manager *)check_object(L, vm, 1, KIND_MANAGER);
-  Settings settings = {L, vm, .cls = manager->object.cls};
-  Object *self = NULL;
-  Game *game = valid_object(manager->game) ? manager->game.record : check_game(L, vm, &self);
-  if (!open_settings_of(&settings, game)) {
-    raise_error(L, "%s declares no config", settings.cls->name->text);
-  }
-  lua_pushliteral(L, "config");
-  if (lua_rawget(L, 1) != LUA_TTABLE || !settings.storage) {
-    raise_error(L, "self.config is not a table; it is set just before on_init");
-  }
-  int config = lua_gettop(L);
-  check_config_keys(&settings, config);
-  int changes = push_changes(&settings, config);
-  Storage *storage = settings.storage;
-  json_decref(storage->data);
-  storage->data = json_object();
-  for (lua_pushnil(L); lua_next(L, changes); lua_pop(L, 1)) {
-    json_t *value = lua_istable(L, -1) ? json_null() : encode_value(L, -1, &storage->scratch);
-    put_encoded(L, storage, storage->data, lua_tostring(L, -2), value);
-  }
-  return write_slot(L, storage, &storage->settings, settings.slot, 1);
-}
-
-void open_settings(lua_State *L, Vm *vm) {
-  add_methods(L, vm, KIND_MANAGER, (const luaL_Reg[]){{"save_config", save_config}, {NULL, NULL}});
 }

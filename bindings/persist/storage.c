@@ -2,89 +2,122 @@
 
 #include <string.h>
 
-// The user values keep the two folders' paths.
-static const HandleType STORAGE = {"a game's storage", sizeof(Storage), META_STORAGE, 2};
-
-static void clear(Storage *storage) {
-  json_decref(storage->data);
-  storage->data = NULL;
-  text_free(&storage->scratch);
-  text_free(&storage->error);
+Game *check_own_game(lua_State *L, Vm *vm) {
+  const Engine *engine = &vm->engine;
+  uint64_t fallbacks = engine->fallbacks;
+  Object *self = NULL;
+  Game *game = check_game(L, vm, &self);
+  bool are_several = engine->games.next != engine->games.previous;
+  if (engine->fallbacks == fallbacks || !are_several) return game;
+  raise_error(L,
+              "%s found its world by the fallback, and several games are alive, so it could use "
+              "another game's saves; give %s an owner, with initialize(owner)",
+              push_object_name(L, vm, 1), self->kind == KIND_MANAGER ? "it" : "its manager");
 }
 
-static int close_storage(lua_State *L) {
-  Storage *storage = to_handle(L, 1, &STORAGE);
-  if (!storage || !vm_of(L)->is_open) return 0;
-  clear(storage);
-  slots_close(&storage->saves);
-  slots_close(&storage->settings);
-  return 0;
+const char *check_slot(lua_State *L, Vm *vm) {
+  check_object(L, vm, 1, KIND_OBJECT);
+  if (lua_type(L, 2) != LUA_TSTRING) raise_argument(L, 2, "a slot's name");
+  size_t length = 0;
+  const char *name = lua_tolstring(L, 2, &length);
+  const char *fault = slot_name_fault(name, length);
+  if (fault) raise_error(L, "that cannot be a slot's name: %s", fault);
+  return name;
 }
 
-static void add_storage(lua_State *L, Vm *vm, int parts) {
-  Memory *memory = vm->engine.memory;
-  Storage *storage = push_handle(L, vm, &STORAGE);
-  storage->saves.memory = storage->settings.memory = memory;
-  storage->scratch.memory = storage->error.memory = memory;
-  if (lua_rawgeti(L, parts, GAME_SAVE_DIR) == LUA_TSTRING) {
+static void release_storage(Owner *owner) {
+  slots_close(&((Storage *)owner)->saves);
+  slots_close(&((Storage *)owner)->settings);
+}
+
+static void add_storage(lua_State *L, Vm *vm, int parts, bool is_made_by_script) {
+  Storage *storage = push_owner(L, vm, sizeof *storage, STORAGE_PARTS, release_storage);
+  storage->saves.memory = storage->settings.memory = vm->engine.memory;
+  if (lua_rawgeti(L, parts, GAME_SAVE_DIR) == LUA_TNIL && is_made_by_script) {
+    lua_pop(L, 1);
+    vm_push(L, vm, DEFAULT_SAVE_DIR);
+  }
+  if (lua_isstring(L, -1)) {
     storage->saves.folder = lua_tostring(L, -1);
     storage->settings.folder = push_joined_path(L, storage->saves.folder, "settings");
-    lua_setiuservalue(L, -3, 2);
+    lua_setiuservalue(L, -3, STORAGE_SETTINGS_DIR);
   }
-  lua_setiuservalue(L, -2, 1);
+  lua_setiuservalue(L, -2, STORAGE_SAVE_DIR);
   lua_rawseti(L, parts, GAME_STORAGE);
 }
 
 Storage *push_storage(lua_State *L, Vm *vm, Game *game) {
+  bool is_made_by_script = game->object.flags & OBJECT_COLLECTABLE;
   push_game_parts(L, vm, game);
   int parts = lua_gettop(L);
   if (lua_rawgeti(L, parts, GAME_STORAGE) == LUA_TNIL) {
-    add_storage(L, vm, parts);
+    add_storage(L, vm, parts, is_made_by_script);
     lua_rawgeti(L, parts, GAME_STORAGE);
   }
   lua_replace(L, parts);
   lua_settop(L, parts);
-  Storage *storage = check_handle(L, parts, &STORAGE);
-  clear(storage);
-  return storage;
+  return lua_touserdata(L, parts);
 }
 
-void put_encoded(lua_State *L, Storage *storage, json_t *object, const char *key, json_t *value) {
-  Saved name = {.type = SAVED_STRING, .bytes = key, .length = strlen(key)};
-  if (json_object_set_new(object, save_encode_key(name, &storage->scratch), value)) raise_memory(L);
+// ---- Reading ----
+
+static void release_file(Owner *owner) { document_free(&((SlotFile *)owner)->document); }
+
+// Such a message may come from any depth, with more words around it.
+static bool tells_of_memory(const char *message) { return strstr(message, OUT_OF_MEMORY); }
+
+SlotFile *push_slot_file(lua_State *L, Vm *vm, Slots *slots, const char *name) {
+  SlotFile *file = push_owner(L, vm, sizeof *file, 0, release_file);
+  Text error = {.memory = vm->engine.memory};
+  file->document.text.memory = vm->engine.memory;
+  if (slots_read(slots, name, &file->document, &error)) return file;
+  if (tells_of_memory(push_text(L, &error))) raise_memory(L);
+  return NULL;
 }
 
-bool push_slot(lua_State *L, Vm *vm, Storage *storage, Slots *slots, const char *name) {
-  clear(storage);
-  if (!slots_read(slots, name, &storage->data, &storage->error)) {
-    push_text(L, &storage->error);
+bool use_slot(lua_State *L, Vm *vm, Slots *slots, const char *name, lua_CFunction use) {
+  int result = lua_gettop(L) + 1;
+  Text path = {.memory = vm->engine.memory};
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  slots_add_path(slots, name, &path);
+  push_text(L, &path);
+  push_function(L, vm, lua_tostring(L, lua_upvalueindex(UPVALUE_NAME)), use, 0);
+  SlotFile *file = push_slot_file(L, vm, slots, name);
+  if (!file) raise_error(L, "%s", lua_tostring(L, -1));
+  if (!file->document.version) {
+    lua_settop(L, result - 1);
     return false;
   }
-  if (storage->data) {
-    call_without_collector(L, vm, decode_storage, storage);
-  } else {
-    lua_pushnil(L);
-  }
-  clear(storage);
+  lua_pushvalue(L, result + 1);
+  lua_pushvalue(L, 1);
+  lua_pushvalue(L, result + 2);
+  lua_pushvalue(L, result);
+  int status = lua_pcall(L, 3, 1, 0);
+  bool is_unloadable = status == LUA_ERRRUN && !(to_text(L, -1) && tells_of_memory(to_text(L, -1)));
+  bool is_noted = slots_note_load(slots, &file->document, is_unloadable);
+  if (!file->is_kept) release_owner(&file->owner);
+  if (!is_noted) raise_memory(L);
+  if (status != LUA_OK) lua_error(L);
+  lua_replace(L, result);
+  lua_settop(L, result);
   return true;
 }
 
-int write_slot(lua_State *L, Storage *storage, Slots *slots, const char *name, int merge_depth) {
-  if (!storage->data) raise_memory(L);
-  bool is_saved = slots_write(slots, name, storage->data, merge_depth, &storage->error);
-  Text error = text_take(&storage->error);
-  clear(storage);
-  if (is_saved) {
-    lua_pushboolean(L, true);
-    return 1;
-  }
+// ---- Writing ----
+
+int fail_save(lua_State *L, Vm *vm, Ref game, Text *message) {
   lua_pushnil(L);
-  push_text(L, &error);
+  const char *text = push_text(L, message);
+  log_warn(&vm->engine, ref_get(game), to_object(L, vm, 1), "%s", text);
   return 2;
 }
 
-void open_storage(lua_State *L, Vm *vm) {
-  lua_createtable(L, 0, 1);
-  set_functions(L, vm, (const luaL_Reg[]){{"__gc", close_storage}, {NULL, NULL}});
-  vm_shelve(L, vm, META_STORAGE);
+int finish_save(Encoder *encoder, Ref game, Slots *slots, const char *name, Merging merging) {
+  Text error = {.memory = slots->memory};
+  encode_postponed(encoder);
+  bool is_saved = slots_write(slots, name, &encoder->writer, merging, &error);
+  release_owner(&encoder->owner);
+  if (!is_saved) return fail_save(encoder->L, encoder->vm, game, &error);
+  lua_pushboolean(encoder->L, true);
+  return 1;
 }

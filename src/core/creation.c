@@ -2,6 +2,7 @@
 // object. Then an actor's components begin play, before the actor does, and a manager with an outer
 // is initialized. Each hook may destroy anything, so the state is checked again after each.
 #include "core/managers.h"
+#include "core/search.h"
 #include "core/teardown.h"
 #include "core/ticks.h"
 
@@ -59,9 +60,22 @@ HOT_INLINE bool come_to_life(Engine *engine, Object *object) {
   return true;
 }
 
+// Settings come before on_create. For a manager made by hand, they are those of the game that it
+// would find now; `initialize` reads them again if it finds another.
+static bool configure(Engine *engine, Manager *manager) {
+  Object *outer = manager->object.outer;
+  if (!manager->is_listed) {
+    World *world = search_without_overrides(engine, &manager->object);
+    bool is_in_game = outer && outer->kind == KIND_GAME;
+    manager->game = ref_to(is_in_game ? (Game *)outer : world ? world->game : NULL);
+  }
+  return !engine->runner->configure || engine->runner->configure(engine, manager);
+}
+
 bool object_create(Engine *engine, Object *object) {
   object_hold(object);
-  bool created = call_hook(engine, object, ON_CREATE, NULL) != OUTCOME_FAILED;
+  bool created = (object->kind != KIND_MANAGER || configure(engine, (Manager *)object)) &&
+                 call_hook(engine, object, ON_CREATE, NULL) != OUTCOME_FAILED;
   object->flags |= OBJECT_CREATED;
   if (!created) {
     object_discard(engine, object);

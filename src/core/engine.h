@@ -103,7 +103,8 @@ struct wh_engine {
   HashSet names, tags, listener_index;
   Map name_counts; // for objects in no game
   uint64_t last_search;
-  int search_depth; // owners passed by the searches in progress
+  uint64_t fallbacks; // how many searches have ended in the fallback
+  int search_depth;   // owners passed by the searches in progress
 
   StackBounds stack; // of the thread that last asked
   Sinks sinks;

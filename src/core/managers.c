@@ -619,6 +619,7 @@ bool managers_list(Engine *engine, Game *game, RefList *list) {
 
 bool managers_notify_loaded(Engine *engine, Game *game) {
   RefList list = {0};
+  uint64_t since = engine->last_serial;
   game->loads++;
   object_hold(&game->object);
   bool is_listed = managers_list(engine, game, &list);
@@ -626,7 +627,8 @@ bool managers_notify_loaded(Engine *engine, Game *game) {
     Manager *manager = (Manager *)valid_object(list.items[i]);
     if (!manager || !object_is_live(&manager->object) || manager->object.cls->is_world_scoped)
       continue;
-    if (!manager->ran_init) continue;
+    // One that an earlier on_loaded brought up has had its own already.
+    if (!manager->ran_init || manager->object.began > since) continue;
     manager->loads_seen = game->loads;
     call_hook(engine, &manager->object, ON_LOADED, NULL);
   }

@@ -37,6 +37,7 @@ typedef struct Runner {
   bool (*prepare_class)(Engine *engine, Class *cls);
   bool (*choose_first_level)(Engine *engine, Game *game);
   bool (*check_settings)(Engine *engine, Game *game);
+  // Runs before a manager's on_create, and again before its on_init.
   bool (*configure)(Engine *engine, Manager *manager);
   // Gives a game, or one of its managers, what a load has kept for it until its on_init was over.
   bool (*restore)(Engine *engine, Game *game, Object *object);

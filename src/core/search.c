@@ -26,10 +26,12 @@ static bool ask(Search *search, Object *object, bool with_override);
 
 World *game_world(const Game *game) { return game->context ? game->context->world : NULL; }
 
-static World *search_fallback(const Engine *engine) {
+static World *search_fallback(Engine *engine) {
   LIST_EACH (link, &engine->context_list) {
     const Context *context = CONTAINER_OF(link, Context, link);
-    if (context->type == WORLD_GAME && context->world) return context->world;
+    if (context->type != WORLD_GAME || !context->world) continue;
+    engine->fallbacks++;
+    return context->world;
   }
   return NULL;
 }

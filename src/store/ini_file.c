@@ -49,14 +49,27 @@ static Span before_comment(Span value) {
   return trimmed(value);
 }
 
+// Whether what follows a closing quote opens another string, as in "one", "two".
+static bool opens_another(Span rest, char quote) {
+  Span next = trimmed(rest);
+  if (next.length && (*next.bytes == ',' || *rest.bytes == ';')) next = trimmed(after(next, 1));
+  return next.length > 1 && next.bytes > rest.bytes && *next.bytes == quote &&
+         memchr(next.bytes + 1, quote, next.length - 1);
+}
+
 // The closing quote is the first that only a comment follows, so nothing needs escaping.
-static bool unquote(Span *value) {
-  for (size_t at = 1; at < value->length; at++) {
-    if (value->bytes[at] != *value->bytes || !is_comment(trimmed(after(*value, at + 1)))) continue;
-    *value = (Span){value->bytes + 1, at - 1};
-    return true;
+static IniLine unquoted(IniLine line) {
+  Span value = line.value;
+  for (size_t at = 1; at < value.length; at++) {
+    if (value.bytes[at] != *value.bytes) continue;
+    if (opens_another(after(value, at + 1), *value.bytes)) {
+      return fault("the value is several strings, and " NO_LISTS);
+    }
+    if (!is_comment(trimmed(after(value, at + 1)))) continue;
+    line.value = (Span){value.bytes + 1, at - 1};
+    return line;
   }
-  return false;
+  return fault("the value starts with a quote but does not end with one");
 }
 
 static IniLine read_setting(Span text) {
@@ -69,9 +82,7 @@ static IniLine read_setting(Span text) {
   IniLine line = {INI_SETTING, .name = name, trimmed(rest)};
   bool is_quoted = line.value.length && !length_before(line.value, "\"'");
   if (!is_quoted) line.value = before_comment(rest);
-  return !is_quoted || unquote(&line.value)
-             ? line
-             : fault("the value starts with a quote but does not end with one");
+  return is_quoted ? unquoted(line) : line;
 }
 
 static IniLine read_line(Span text) {

@@ -6,6 +6,8 @@
 
 enum { MAX_INI_BYTES = 16 << 20 };
 
+#define NO_LISTS "lists are not supported"
+
 // A piece of the file's own bytes.
 typedef struct Span {
   const char *bytes;

@@ -1,43 +1,39 @@
 // The save format, as docs/settings-and-saves.md describes it: JSON, with a "$" on what JSON cannot
-// say.
+// say. This is what its writer and its reader share.
 #pragma once
 
 #include "base/text.h"
 
-#include <jansson.h>
-#include <stdint.h>
+#include <string.h>
 
-enum { SAVE_VERSION = 1, MAX_SAVE_DEPTH = 200, MAX_SAVE_BYTES = 64 << 20 };
+#define SAVE_FORMAT_NAME "worldhost-save"
 
-typedef enum SavedType {
-  SAVED_INVALID,
-  SAVED_BOOLEAN,
-  SAVED_INTEGER,
-  SAVED_FLOAT,
-  SAVED_STRING,
-  SAVED_LIST,
-  SAVED_MAP,
-} SavedType;
+enum {
+  SAVE_VERSION = 2,
+  MAX_SAVE_BYTES = 64 << 20,
+  MAX_JSON_DEPTH = 256, // version 1 wrote tables up to 200 deep
+  INLINE_DEPTH = 16,    // a table inside this many others is written in the section `shared`
+};
 
-// A value or a key, decoded. Its bytes are the JSON's own or the scratch text's.
-typedef struct Saved {
-  SavedType type;
-  int64_t integer; // or the boolean
-  double number;
-  const char *bytes;
-  size_t length;
-} Saved;
+// JSON's short escapes: each letter, and at the same place the byte that it stands for.
+#define ESCAPE_LETTERS "\"\\bfnrt/"
+#define ESCAPED_BYTES "\"\\\b\f\n\r\t/"
+#define HEX_DIGITS "0123456789abcdef"
 
-// These give a new reference, or NULL when memory is refused.
-json_t *save_encode_float(double number);
-json_t *save_encode_string(const char *bytes, size_t length, Text *scratch);
-// Replaces the scratch text with an integer's or a string's form as a key.
-const char *save_encode_key(Saved key, Text *scratch);
+HOT_INLINE bool is_plain_byte(char byte) {
+  return (unsigned char)byte >= ' ' && (unsigned char)byte < 0x80 && byte != '"' && byte != '\\';
+}
 
-Saved save_decode(const json_t *value, Text *scratch);
-Saved save_decode_key(const char *key, Text *scratch);
-
-// The data of a whole, sound file, as a new reference. Else NULL, with the cause appended.
-json_t *save_parse(const char *bytes, size_t length, Text *cause);
-// Appends the file for that data. False, with the cause appended, past the size limit.
-bool save_print(json_t *data, Text *file, Text *cause);
+// How many of the first bytes are ASCII that a JSON string holds as it is. It tests eight at a
+// time: a byte that is below what is taken from it borrows, which sets its top bit.
+HOT_INLINE size_t count_plain_bytes(const char *bytes, size_t length) {
+  const uint64_t ones = UINT64_MAX / 255;
+  size_t at = 0;
+  for (uint64_t word = 0; at + sizeof word <= length; at += sizeof word) {
+    memcpy(&word, bytes + at, sizeof word);
+    uint64_t marks = ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
+    if ((word | (word - ones * ' ') | marks) & ones * 0x80) break;
+  }
+  while (at < length && is_plain_byte(bytes[at])) at++;
+  return at;
+}

@@ -1,11 +1,9 @@
 #include "store/slots.h"
 
-#include "base/hash_set.h"
 #include "base/utf8.h"
 #include "platform/writing.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define SUFFIX ".json"
@@ -23,21 +21,25 @@ const char *slot_name_fault(const char *name, size_t length) {
   return utf8_is_valid(name, length) ? NULL : "it is not UTF-8";
 }
 
+void slots_add_path(const Slots *slots, const char *name, Text *text) {
+  if (slots->folder) {
+    text_format(text, "%s/%s" SUFFIX, slots->folder, name);
+  } else {
+    text_add(text, name);
+  }
+}
+
 // One slot, for the length of one operation.
 typedef struct Access {
   Slots *slots;
   const char *name;
-  Text path, old_file, new_file, cause;
-  const char *file_name;
+  Text path, cause;
 } Access;
 
 static Access begin_access(Slots *slots, const char *name) {
-  Text empty = {.memory = slots->memory};
-  Access access = {slots, name, empty, empty, empty, empty, NULL};
-  if (!slots->folder) return access;
-  text_format(&access.path, "%s/%s" SUFFIX, slots->folder, name);
+  Access access = {slots, name, .path.memory = slots->memory, .cause.memory = slots->memory};
+  slots_add_path(slots, name, &access.path);
   access.cause.failed = access.path.failed;
-  if (!access.path.failed) access.file_name = access.path.bytes + strlen(slots->folder) + 1;
   return access;
 }
 
@@ -45,11 +47,10 @@ static bool end_access(Access *access, const char *verb, Text *error) {
   bool succeeded = text_is_empty(&access->cause);
   if (!succeeded) {
     text_format(error, "cannot %s %s: %s", verb,
-                access->file_name ? access->path.bytes : access->name, text_string(&access->cause));
+                access->path.failed ? access->name : access->path.bytes,
+                text_string(&access->cause));
   }
   text_free(&access->path);
-  text_free(&access->old_file);
-  text_free(&access->new_file);
   text_free(&access->cause);
   return succeeded;
 }
@@ -60,53 +61,113 @@ static bool note_error(Access *access, int error) {
   return !error;
 }
 
+// ---- Slots in memory ----
+
+typedef struct KeptSlot {
+  HashNode node;
+  char *name;
+  Text file;
+} KeptSlot;
+
 static KeptSlot *find_kept(const Slots *slots, const char *name) {
-  for (size_t i = 0; i < slots->kept.count; i++) {
-    if (!strcmp(slots->kept.items[i].name, name)) return &slots->kept.items[i];
-  }
+  HashNode *node = hash_set_first(&slots->kept, hash_bytes(name, strlen(name)));
+  while (node && strcmp(((KeptSlot *)node)->name, name) != 0) node = hash_set_next(node);
+  return (KeptSlot *)node;
+}
+
+static void free_kept(Slots *slots, KeptSlot *kept) {
+  memory_free_string(slots->memory, kept->name);
+  text_free(&kept->file);
+  memory_free(slots->memory, kept, sizeof *kept);
+}
+
+static KeptSlot *add_kept(Slots *slots, const char *name) {
+  KeptSlot *kept = memory_alloc(slots->memory, sizeof *kept);
+  if (!kept) return NULL;
+  *kept = (KeptSlot){.name = memory_copy_string(slots->memory, name), .file.memory = slots->memory};
+  uint64_t hash = hash_bytes(name, strlen(name));
+  if (kept->name && hash_set_add(&slots->kept, slots->memory, &kept->node, hash)) return kept;
+  free_kept(slots, kept);
   return NULL;
 }
 
-// ---- Reading ----
+static void remove_kept(Slots *slots, KeptSlot *kept) {
+  hash_set_remove(&slots->kept, &kept->node);
+  free_kept(slots, kept);
+}
+
+// ---- Knowing a file again ----
+
+// hash_bytes takes a byte at a time, which would be a good part of a save's time. Blocks of whole
+// words hash as they would together.
+static bool add_to_hash(void *user, const char *bytes, size_t length) {
+  uint64_t hash = *(uint64_t *)user, word = 0;
+  size_t at = 0;
+  for (; at + sizeof word <= length; at += sizeof word) {
+    memcpy(&word, bytes + at, sizeof word);
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15) + 1;
+    hash ^= hash >> 32;
+  }
+  *(uint64_t *)user = at < length ? hash ^ hash_bytes(bytes + at, length - at) : hash;
+  return true;
+}
 
 static uint64_t hash_of(const Text *file) {
-  return hash_bytes(text_string(file), file->length) | 1;
+  uint64_t hash = 0;
+  add_to_hash(&hash, file->bytes, file->length);
+  return hash | 1;
 }
 
-static void remember_sound(Slots *slots, const Text *file) {
-  slots->sound[slots->next_sound++ % REMEMBERED_SAVES] = hash_of(file);
-}
-
-static bool is_known_sound(const Slots *slots, const Text *file) {
-  uint64_t hash = hash_of(file);
+// With an outline of 0, any will do.
+static bool is_known(const Slots *slots, uint64_t hash, uint64_t outline) {
   for (size_t i = 0; i < REMEMBERED_SAVES; i++) {
-    if (slots->sound[i] == hash) return true;
+    const KnownFile *known = &slots->known[i];
+    if (known->hash == hash && (!outline || known->outline == outline)) return true;
   }
   return false;
 }
 
-// ENOENT when there is no such slot.
-static int read_old_file(Access *access) {
-  if (access->slots->folder) {
-    int error = file_read(access->path.bytes, MAX_SAVE_BYTES, &access->old_file);
-    return error == ENOTDIR ? ENOENT : error;
+static void remember(Slots *slots, uint64_t hash, uint64_t outline) {
+  if (is_known(slots, hash, outline)) return;
+  slots->known[slots->next_known++ % REMEMBERED_SAVES] = (KnownFile){hash, outline};
+}
+
+bool slots_note_load(Slots *slots, const Document *document, bool has_failed) {
+  MapEntry *entry = has_failed ? map_add(&slots->unloadable, slots->memory, document->hash)
+                               : map_find(&slots->unloadable, document->hash);
+  if (entry) entry->number = has_failed;
+  return entry || !has_failed;
+}
+
+// ---- Reading ----
+
+// ENOENT when there is no such slot. Reading a pipe could wait for ever, and a device must not be
+// replaced.
+static int read_file(const Access *access, Document *document) {
+  Text *text = &document->text;
+  int error = 0;
+  if (access->path.failed) return ENOMEM;
+  if (!access->slots->folder) {
+    const KeptSlot *kept = find_kept(access->slots, access->name);
+    if (kept) text_add_bytes(text, kept->file.bytes, kept->file.length);
+    error = !kept ? ENOENT : text->failed ? ENOMEM : 0;
+  } else if (file_info(access->path.bytes).kind == FILE_OTHER) {
+    error = ENOTSUP;
+  } else {
+    error = file_read(access->path.bytes, MAX_SAVE_BYTES, text);
   }
-  const KeptSlot *kept = find_kept(access->slots, access->name);
-  if (kept) text_add_bytes(&access->old_file, kept->file.bytes, kept->file.length);
-  return !kept ? ENOENT : access->old_file.failed ? ENOMEM : 0;
+  if (!error) document->hash = hash_of(text);
+  return error == ENOTDIR ? ENOENT : error;
 }
 
-static json_t *parse_old_file(Access *access) {
-  json_t *data =
-      save_parse(text_string(&access->old_file), access->old_file.length, &access->cause);
-  if (data) remember_sound(access->slots, &access->old_file);
-  return data;
-}
-
-bool slots_read(Slots *slots, const char *name, json_t **data, Text *error) {
+bool slots_read(Slots *slots, const char *name, Document *document, Text *error) {
   Access access = begin_access(slots, name);
-  int failure = access.cause.failed ? ENOMEM : read_old_file(&access);
-  *data = failure != ENOENT && note_error(&access, failure) ? parse_old_file(&access) : NULL;
+  int failure = read_file(&access, document);
+  if (failure != ENOENT && note_error(&access, failure) && document_read(document, &access.cause)) {
+    remember(slots, document->hash, 0);
+  } else {
+    document_free(document);
+  }
   return end_access(&access, "load", error);
 }
 
@@ -119,113 +180,154 @@ bool slots_has(Slots *slots, const char *name) {
 
 // ---- Writing ----
 
-static bool merge(json_t *target, json_t *patch, int depth) {
-  for (void *at = json_object_iter(patch); at; at = json_object_iter_next(patch, at)) {
-    const char *key = json_object_iter_key(at);
-    json_t *value = json_object_iter_value(at);
-    if (json_is_null(value)) {
-      json_object_del(target, key);
-    } else if (depth == 1) {
-      if (json_object_set(target, key, value)) return false;
-    } else {
-      json_t *part = json_object_get(target, key);
-      if (!json_is_object(part) && json_object_set_new(target, key, part = json_object())) {
-        return false;
-      }
-      if (!merge(part, value, depth - 1)) return false;
-    }
-  }
-  return true;
+typedef struct Saving {
+  Access access;
+  Merging merging;
+  Text file;
+  bool moves_old_aside;
+} Saving;
+
+static int read_former_file(const Saving *saving, Document *old) {
+  Access former = begin_access(saving->access.slots, saving->merging.former_slot);
+  int error = read_file(&former, old);
+  text_free(&former.path);
+  return error;
 }
 
-// Gives what the slot holds if it is wanted. A file that cannot be read now, though it may be
+// The slot's hash, found without holding its file in memory, or 0.
+static uint64_t hash_of_slot(const Access *access) {
+  if (!access->slots->folder) {
+    const KeptSlot *kept = find_kept(access->slots, access->name);
+    return kept ? hash_of(&kept->file) : 0;
+  }
+  uint64_t hash = 0;
+  bool is_read = file_info(access->path.bytes).kind == FILE_REGULAR &&
+                 !file_stream(access->path.bytes, MAX_SAVE_BYTES, add_to_hash, &hash);
+  return is_read ? hash | 1 : 0;
+}
+
+static bool is_unloadable(const Slots *slots, uint64_t hash) {
+  const MapEntry *entry = map_find(&slots->unloadable, hash);
+  return entry && entry->number;
+}
+
+// Whether the slot holds a file that is known to be sound, and to have nothing that is kept.
+static bool may_just_replace(const Saving *saving) {
+  const Slots *slots = saving->access.slots;
+  if (saving->merging.merge && !saving->merging.outline) return false;
+  uint64_t hash = hash_of_slot(&saving->access);
+  return hash && is_known(slots, hash, saving->merging.outline) && !is_unloadable(slots, hash);
+}
+
+// True if `old` has been filled for a merge. A file that cannot be read now, though it may be
 // sound, fails the save.
-static json_t *inspect_old_file(Access *access, bool wants_data, bool *is_unreadable) {
-  int error = read_old_file(access);
-  *is_unreadable = error == EFBIG;
-  if (error == ENOENT || error == EFBIG || !note_error(access, error)) return NULL;
-  if (!wants_data && is_known_sound(access->slots, &access->old_file)) return NULL;
-  json_t *data = parse_old_file(access);
-  *is_unreadable = !data;
+static bool inspect_old_file(Saving *saving, Document *old) {
+  Access *access = &saving->access;
+  int error = read_file(access, old);
+  bool is_own = error != ENOENT;
+  if (!is_own && saving->merging.former_slot) error = read_former_file(saving, old);
+  saving->moves_old_aside = is_own && error == EFBIG;
+  if (error == ENOENT || error == EFBIG || !note_error(access, error)) return false;
+  saving->moves_old_aside = is_own && is_unloadable(access->slots, old->hash);
+  if (document_read(old, &access->cause)) return true;
+  saving->moves_old_aside = is_own;
   if (!access->cause.failed) text_clear(&access->cause);
-  return data;
+  return false;
 }
 
-static bool compose(Access *access, json_t *data, int merge_depth, bool *is_unreadable) {
-  json_t *old = inspect_old_file(access, merge_depth, is_unreadable);
-  text_free(&access->old_file);
-  if (merge_depth && json_is_array(old)) {
-    text_add(&access->cause, "it holds a list, which this would replace; use another slot");
-  } else if (merge_depth && text_is_empty(&access->cause)) {
-    if (!old) old = json_object();
-    access->cause.failed = !old || !merge(old, data, merge_depth);
-  }
-  bool is_composed = text_is_empty(&access->cause) &&
-                     save_print(merge_depth ? old : data, &access->new_file, &access->cause);
-  json_decref(old);
-  return is_composed;
-}
-
-static void write_to_memory(Access *access, json_t *data, int merge_depth) {
-  Slots *slots = access->slots;
-  bool is_unreadable = false;
-  if (!compose(access, data, merge_depth, &is_unreadable)) return;
-  remember_sound(slots, &access->new_file);
-  KeptSlot *kept = find_kept(slots, access->name);
-  if (!kept) {
-    KeptSlot added = {memory_copy_string(slots->memory, access->name), {.memory = slots->memory}};
-    if (!added.name || !ARRAY_PUSH(slots->memory, &slots->kept, added)) {
-      memory_free_string(slots->memory, added.name);
-      access->cause.failed = true;
-      return;
-    }
-    kept = &slots->kept.items[slots->kept.count - 1];
-  }
-  text_free(&kept->file);
-  kept->file = text_take(&access->new_file);
-}
-
-static void write_to_folder(Access *access, json_t *data, int merge_depth) {
-  Slots *slots = access->slots;
-  LockedFolder folder;
-  if (!note_error(access, folder_make(slots->folder)) ||
-      !note_error(access, folder_lock(slots->folder, &folder))) {
+static void merge_with(Saving *saving, const Document *old) {
+  Text *cause = &saving->access.cause;
+  if (old && !saved_map(document_section(old, "data"))) {
+    text_add(cause, "it holds a list or another value, which this would replace; use another slot");
     return;
   }
-  bool is_unreadable = false;
-  if (compose(access, data, merge_depth, &is_unreadable) &&
-      note_error(access, folder_stage(folder, access->new_file.bytes, access->new_file.length)) &&
-      (!is_unreadable || note_error(access, folder_set_aside(folder, access->file_name))) &&
-      note_error(access, folder_commit(folder, access->file_name))) {
-    remember_sound(slots, &access->new_file);
+  Document fresh = {.text.memory = cause->memory};
+  Writer merged = {.text.memory = cause->memory};
+  text_add_bytes(&fresh.text, saving->file.bytes, saving->file.length);
+  if (document_read(&fresh, cause)) {
+    bool differs = saving->merging.merge(&merged, &fresh, old);
+    if (writer_finish(&merged, cause) && differs) {
+      text_free(&saving->file);
+      saving->file = text_take(&merged.text);
+      saving->merging.outline = 0;
+    }
+  }
+  writer_free(&merged);
+  document_free(&fresh);
+}
+
+static bool take_in_old_file(Saving *saving) {
+  if (may_just_replace(saving)) return true;
+  Text *cause = &saving->access.cause;
+  Document old = {.text.memory = cause->memory};
+  bool has_old = inspect_old_file(saving, &old);
+  if (saving->merging.merge && text_is_empty(cause) && (has_old || !saving->merging.outline)) {
+    merge_with(saving, has_old ? &old : NULL);
+  }
+  document_free(&old);
+  return text_is_empty(cause);
+}
+
+static void write_to_memory(Saving *saving) {
+  Slots *slots = saving->access.slots;
+  if (saving->merging.merge && !take_in_old_file(saving)) return;
+  KeptSlot *kept = find_kept(slots, saving->access.name);
+  if (!kept) kept = add_kept(slots, saving->access.name);
+  if (!kept) {
+    saving->access.cause.failed = true;
+    return;
+  }
+  if (saving->merging.outline) remember(slots, hash_of(&saving->file), saving->merging.outline);
+  text_free(&kept->file);
+  kept->file = text_take(&saving->file);
+}
+
+// A slot that is a symbolic link is written where the link leads, under that folder's lock.
+static bool lock_place(Access *access, FilePlace *place, LockedFolder *folder) {
+  return note_error(access, file_find_place(access->path.bytes, place)) &&
+         note_error(access, folder_lock(place->folder, folder));
+}
+
+static void write_to_folder(Saving *saving) {
+  Access *access = &saving->access;
+  const Text *file = &saving->file;
+  FilePlace place;
+  LockedFolder folder;
+  if (!note_error(access, folder_make(access->slots->folder))) return;
+  if (!lock_place(access, &place, &folder)) return;
+  if (take_in_old_file(saving) &&
+      note_error(access, folder_stage(folder, place.name, file->bytes, file->length)) &&
+      (!saving->moves_old_aside || note_error(access, folder_set_aside(folder, place.name))) &&
+      note_error(access, folder_commit(folder, place.name))) {
+    remember(access->slots, hash_of(file), saving->merging.outline);
   } else {
     folder_unstage(folder);
   }
   folder_unlock(folder);
 }
 
-bool slots_write(Slots *slots, const char *name, json_t *data, int merge_depth, Text *error) {
-  Access access = begin_access(slots, name);
-  if (!access.cause.failed) {
-    (slots->folder ? write_to_folder : write_to_memory)(&access, data, merge_depth);
+bool slots_write(Slots *slots, const char *name, Writer *writer, Merging merging, Text *error) {
+  Saving saving = {begin_access(slots, name), merging, .file.memory = slots->memory};
+  if (writer_finish(writer, &saving.access.cause) && !saving.access.cause.failed) {
+    saving.file = text_take(&writer->text);
+    writer_free(writer);
+    (slots->folder ? write_to_folder : write_to_memory)(&saving);
   }
-  return end_access(&access, "save", error);
+  text_free(&saving.file);
+  return end_access(&saving.access, "save", error);
 }
 
-static void free_kept(Slots *slots, KeptSlot *kept) {
-  memory_free_string(slots->memory, kept->name);
-  text_free(&kept->file);
-  *kept = slots->kept.items[--slots->kept.count];
-}
-
+// A link stays, so that the next save goes where the last one was.
 bool slots_delete(Slots *slots, const char *name, bool *existed, Text *error) {
   *existed = slots_has(slots, name);
-  if (*existed && !slots->folder) free_kept(slots, find_kept(slots, name));
+  if (*existed && !slots->folder) remove_kept(slots, find_kept(slots, name));
   if (!*existed || !slots->folder) return true;
   Access access = begin_access(slots, name);
+  FilePlace place;
   LockedFolder folder;
-  if (!access.cause.failed && note_error(&access, folder_lock(slots->folder, &folder))) {
-    int failure = folder_remove(folder, access.file_name);
+  if (!access.cause.failed && lock_place(&access, &place, &folder)) {
+    bool is_special = file_info(access.path.bytes).kind == FILE_OTHER;
+    int failure = is_special ? ENOTSUP : folder_remove(folder, place.name);
     if (failure != ENOENT) note_error(&access, failure);
     folder_unlock(folder);
   }
@@ -238,11 +340,11 @@ static int list_folder(Slots *slots, NameList *names) {
   NameList files = {0};
   int error = folder_list(slots->memory, slots->folder, &files);
   for (size_t i = 0; !error && i < files.count; i++) {
-    char *dot = strrchr(files.items[i], '.');
+    char *name = files.items[i], *dot = strrchr(name, '.');
     if (!dot || strcmp(dot, SUFFIX) != 0) continue;
     *dot = '\0';
-    if (!slot_name_fault(files.items[i], strlen(files.items[i]))) {
-      error = name_list_add(slots->memory, names, files.items[i]);
+    if (!slot_name_fault(name, strlen(name)) && slots_has(slots, name)) {
+      error = name_list_add(slots->memory, names, name);
     }
     *dot = '.';
   }
@@ -250,19 +352,29 @@ static int list_folder(Slots *slots, NameList *names) {
   return error == ENOENT ? 0 : error;
 }
 
-bool slots_list(Slots *slots, NameList *names, Text *error) {
-  int failure = slots->folder ? list_folder(slots, names) : 0;
-  for (size_t i = 0; !failure && i < slots->kept.count; i++) {
-    failure = name_list_add(slots->memory, names, slots->kept.items[i].name);
+static int list_memory(Slots *slots, NameList *names) {
+  for (size_t i = 0; i < slots->kept.capacity; i++) {
+    for (const HashNode *node = slots->kept.buckets[i]; node; node = node->next) {
+      if (name_list_add(slots->memory, names, ((const KeptSlot *)node)->name)) return ENOMEM;
+    }
   }
+  return 0;
+}
+
+bool slots_list(Slots *slots, NameList *names, Text *error) {
+  int failure = (slots->folder ? list_folder : list_memory)(slots, names);
   name_list_sort(names);
   if (!failure) return true;
   name_list_free(slots->memory, names);
-  text_format(error, "cannot list the saves: %s", strerror(failure));
+  text_format(error, "cannot list the saves: %s",
+              failure == ENOMEM ? OUT_OF_MEMORY : strerror(failure));
   return false;
 }
 
 void slots_close(Slots *slots) {
-  while (slots->kept.count) free_kept(slots, slots->kept.items);
-  ARRAY_FREE(slots->memory, &slots->kept);
+  for (size_t i = 0; i < slots->kept.capacity; i++) {
+    while (slots->kept.buckets[i]) remove_kept(slots, (KeptSlot *)slots->kept.buckets[i]);
+  }
+  hash_set_free(&slots->kept, slots->memory);
+  map_free(&slots->unloadable, slots->memory);
 }

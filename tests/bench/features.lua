@@ -241,4 +241,25 @@ feature("reload_with_live_instances", 1e5, function()
   return function() assert(wh.reload(path)) end
 end)
 
+local function chain()
+  local link
+  many(function(i) link = { id = i, next = link } end)
+  return link
+end
+
+feature("save_a_chain", 1e5, function()
+  local data = chain()
+  return function() assert(game:save_game_to_slot("slot", data)) end
+end)
+
+feature("load_a_chain", 1e5, function()
+  assert(game:save_game_to_slot("slot", chain()))
+  return function() game:load_game_from_slot("slot") end
+end)
+
+feature("save_managers_beside_an_absent_one", 1e5, function()
+  assert(game:save_game_to_slot("slot", { Absent = { items = many(function(i) return { id = i } end) } }))
+  return function() assert(game:save_managers("slot")) end
+end)
+
 wh.reset()

@@ -172,6 +172,14 @@ describe("options", function()
     assert.equal(assert(shell.read(folder .. "/other/s.json")), shell.read(folder .. "/saved/s.json"))
   end)
 
+  it("make a save folder that is given the default of a script's own games", function()
+    local folder = shell.scratch { ["a.lua"] = "assert(require 'worldhost'.new_game():save_game_to_slot('s', {}))" }
+    command.output(shell.worldhost { folder .. "/a.lua" })
+    assert.is_nil(shell.read(folder .. "/saved/s.json"))
+    command.output(shell.worldhost { "--save-dir", folder .. "/other", folder .. "/a.lua" })
+    assert.is_string(shell.read(folder .. "/other/s.json"))
+  end)
+
   it("write each line as one JSON object", function()
     local decode = require("cjson").decode
     local result = command.manager(

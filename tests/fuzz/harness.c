@@ -17,8 +17,13 @@ static void clean_up(void) {
   rmdir(folder);
 }
 
+static void ignore_line(void *user, const wh_log_line *line) {
+  (void)user;
+  (void)line;
+}
+
 static void set_up(const char *source, const char *file) {
-  engine = wh_open(NULL);
+  engine = wh_open(&(wh_config){.log = ignore_line});
   if (!engine || !mkdtemp(folder) || luaL_dostring(wh_lua_state(engine), source)) abort();
   (void)snprintf(path, sizeof path, "%s/%s", folder, file);
   (void)snprintf(config, sizeof config, "%s/config", folder);

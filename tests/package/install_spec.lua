@@ -99,7 +99,7 @@ describe("the .deb", function()
       shell.build_dir,
       folder
     )
-    command.holds(depends, "liblua5.4-0", "libjansson4", "libedit2")
+    command.holds(depends, "liblua5.4-0", "libedit2")
     assert_works_from(folder .. "/usr")
   end)
 end)

@@ -4,6 +4,7 @@
 
 #include <check.h>
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,23 +49,64 @@ static void tear_down(void) {
   memory_close(&memory);
 }
 
-// Every item is the mark, so a mixture of two saves would show.
-static bool save(int mark) {
-  json_t *data = json_array();
-  for (int i = 0; i < ITEMS; i++) json_array_append_new(data, json_integer(mark));
-  bool is_saved = slots_write(&slots, "slot", data, 0, &error);
-  json_decref(data);
+static bool store(Writer *writer, Merging merging) {
+  bool is_saved = slots_write(&slots, "slot", writer, merging, &error);
+  writer_free(writer);
   return is_saved;
 }
 
-static json_int_t load_mark(void) {
-  json_t *data = NULL;
-  ck_assert_msg(slots_read(&slots, "slot", &data, &error), "%s", text_string(&error));
-  ck_assert_uint_eq(json_array_size(data), ITEMS);
-  json_int_t mark = json_integer_value(json_array_get(data, 0));
-  ck_assert_int_eq(json_integer_value(json_array_get(data, ITEMS - 1)), mark);
-  json_decref(data);
+// Every item is the mark, so a mixture of two saves would show. The list refers to itself, and
+// comes last, in the section of shared values.
+static bool save(int mark) {
+  Writer writer = {.text.memory = &memory};
+  write_section(&writer, "data");
+  writer_postpone(&writer, writer_meet(&writer, &mark));
+  for (uint32_t number = 0; (number = writer_next_postponed(&writer));) {
+    write_met_start(&writer, number);
+    write_list_start(&writer);
+    writer_meet(&writer, &mark);
+    for (int i = 0; i < ITEMS; i++) write_integer(&writer, mark);
+    write_list_end(&writer);
+    write_met_end(&writer, number);
+  }
+  return store(&writer, (Merging){0});
+}
+
+static const Saved *load(Document *document) {
+  *document = (Document){.text.memory = &memory};
+  ck_assert_msg(slots_read(&slots, "slot", document, &error), "%s", text_string(&error));
+  ck_assert_int_eq(document->version, SAVE_VERSION);
+  return saved_resolve(document_section(document, "data"));
+}
+
+static int64_t load_mark(void) {
+  Document document;
+  const Saved *list = load(&document);
+  ck_assert_uint_eq(list->length, ITEMS + 1);
+  ck_assert_ptr_eq(saved_resolve(list + 1), list);
+  int64_t mark = saved_next(list + 1)->integer;
+  ck_assert_int_eq(saved_next(list)[-1].integer, mark);
+  document_free(&document);
   return mark;
+}
+
+static const char *path_of(const char *name) {
+  static char paths[2][64];
+  static int turn;
+  turn = !turn;
+  (void)snprintf(paths[turn], sizeof paths[turn], "%s/%s", folder, name);
+  return paths[turn];
+}
+
+static bool is_link(const char *name) {
+  struct stat status;
+  return !lstat(path_of(name), &status) && S_ISLNK(status.st_mode);
+}
+
+static unsigned mode_of(const char *name) {
+  struct stat status = {0};
+  ck_assert_int_eq(stat(path_of(name), &status), 0);
+  return status.st_mode & 0777;
 }
 
 static pid_t in_child(bool (*work)(int), int argument) {
@@ -85,8 +127,12 @@ static bool save_forever(int mark) {
   return false;
 }
 
+// The second time round, the slot is a link.
 START_TEST(a_kill_at_any_moment_leaves_a_whole_save) {
+  int links = _i;
+  if (links) ck_assert_int_eq(symlink("target", path_of("slot.json")), 0);
   ck_assert(save(0));
+  ck_assert_int_eq(chmod(path_of("slot.json"), 0640), 0);
   int kills = getenv("WH_STRESS") ? 1000 : 25;
   for (int i = 0; i < kills; i++) {
     pid_t child = in_child(save_forever, i);
@@ -94,10 +140,61 @@ START_TEST(a_kill_at_any_moment_leaves_a_whole_save) {
     kill(child, SIGKILL);
     ck_assert(WIFSIGNALED(status_of(child)));
     load_mark();
-    ck_assert_int_le(visit_files(false), 2);
+    ck_assert_uint_eq(mode_of("slot.json"), 0640);
+    ck_assert_int_eq(is_link("slot.json"), links);
+    ck_assert_int_le(visit_files(false), 2 + links);
   }
   ck_assert(save(0));
-  ck_assert_int_eq(visit_files(false), 1);
+  ck_assert_int_eq(visit_files(false), 1 + links);
+}
+END_TEST
+
+START_TEST(a_slot_is_saved_and_deleted_through_its_links) {
+  ck_assert_int_eq(symlink("middle", path_of("slot.json")), 0);
+  ck_assert_int_eq(symlink(path_of("target"), path_of("middle")), 0);
+  for (int mark = 1; mark <= 2; mark++) {
+    NameList names = {0};
+    bool existed = false;
+    ck_assert(!slots_has(&slots, "slot") && slots_list(&slots, &names, &error) && !names.count);
+    ck_assert(save(mark));
+    ck_assert_int_eq(file_info(path_of("target")).kind, FILE_REGULAR);
+    ck_assert_int_eq(load_mark(), mark);
+    ck_assert(slots_delete(&slots, "slot", &existed, &error) && existed);
+    ck_assert(is_link("slot.json") && is_link("middle"));
+  }
+}
+END_TEST
+
+START_TEST(a_link_that_leads_to_no_place_for_a_file_fails_the_save) {
+  const char *target = (const char *[]){"unmounted/target", "slot.json", "pipe"}[_i];
+  ck_assert_int_eq(mkfifo(path_of("pipe"), 0600), 0);
+  ck_assert_int_eq(symlink(target, path_of("slot.json")), 0);
+  ck_assert(!save(1));
+  ck_assert_ptr_nonnull(strstr(text_string(&error), "slot.json"));
+  ck_assert(is_link("slot.json"));
+  ck_assert_int_eq(file_info(path_of("pipe")).kind, FILE_OTHER);
+  ck_assert_int_eq(visit_files(false), 2);
+}
+END_TEST
+
+// This takes the place of the C library's, and can act as a file system that syncs no folders.
+static bool refuses_folders;
+
+int fsync(int file) { // NOLINT(readability-inconsistent-declaration-parameter-name)
+  struct stat status;
+  if (!refuses_folders || fstat(file, &status) || !S_ISDIR(status.st_mode)) return fdatasync(file);
+  errno = EINVAL;
+  return -1;
+}
+
+START_TEST(folders_that_cannot_be_synced_are_no_failure) {
+  bool existed = false;
+  refuses_folders = true;
+  slots.folder = path_of("new");
+  ck_assert(save(1));
+  ck_assert_int_eq(load_mark(), 1);
+  ck_assert(slots_delete(&slots, "slot", &existed, &error) && existed);
+  ck_assert_int_eq(rmdir(slots.folder), 0);
 }
 END_TEST
 
@@ -139,23 +236,62 @@ START_TEST(two_processes_may_save_one_slot) {
 }
 END_TEST
 
+static bool merge_key(int key) {
+  Writer writer = {.text.memory = &memory};
+  write_section(&writer, "data");
+  write_map_start(&writer);
+  write_integer_key(&writer, key);
+  write_float(&writer, 1.0 / key);
+  write_map_end(&writer);
+  return store(&writer, (Merging){.merge = merge_settings});
+}
+
 static bool merge_keys(int first) {
   bool is_saved = true;
-  for (int key = first; key < first + 20; key++) {
-    json_t *patch = json_pack("{si}", (char[]){(char)key, 0}, key);
-    is_saved &= slots_write(&slots, "slot", patch, 1, &error);
-    json_decref(patch);
-  }
+  for (int key = first; key < first + 20; key++) is_saved &= merge_key(key);
   return is_saved;
 }
 
+static unsigned count_keys(void) {
+  Document document;
+  unsigned count = load(&document)->length;
+  document_free(&document);
+  return count;
+}
+
 START_TEST(two_processes_that_merge_lose_no_key) {
-  pid_t writers[] = {in_child(merge_keys, 'a'), in_child(merge_keys, 'A')};
+  pid_t writers[] = {in_child(merge_keys, 1), in_child(merge_keys, 21)};
   ck_assert_int_eq(status_of(writers[0]) | status_of(writers[1]), 0);
-  json_t *data = NULL;
-  ck_assert(slots_read(&slots, "slot", &data, &error));
-  ck_assert_uint_eq(json_object_size(data), 40);
-  json_decref(data);
+  ck_assert_uint_eq(count_keys(), 40);
+}
+END_TEST
+
+static size_t allocations_left;
+
+static void *allocate_until_refused(void *user, void *block, size_t old_size, size_t new_size) {
+  (void)user;
+  if (new_size > old_size && !allocations_left--) return NULL;
+  if (new_size) return realloc(block, new_size);
+  free(block);
+  return NULL;
+}
+
+START_TEST(a_lack_of_memory_is_never_taken_for_damage) {
+  memory.allocate = allocate_until_refused;
+  allocations_left = SIZE_MAX;
+  ck_assert(merge_keys(1));
+  size_t allowed = 0;
+  for (; allocations_left = allowed, !merge_key(21); allowed++) {
+    allocations_left = SIZE_MAX;
+    ck_assert_ptr_nonnull(strstr(text_string(&error), OUT_OF_MEMORY));
+    ck_assert_uint_eq(count_keys(), 20);
+    text_free(&error);
+    ck_assert_uint_eq(memory.used, 0);
+  }
+  allocations_left = SIZE_MAX;
+  ck_assert_uint_gt(allowed, 10);
+  ck_assert_uint_eq(count_keys(), 21);
+  ck_assert_int_eq(visit_files(false), 1);
 }
 END_TEST
 
@@ -163,7 +299,11 @@ Suite *make_suite(void) {
   Suite *suite = suite_create("crashes");
   TCase *tests = tcase_create("crashes");
   tcase_add_checked_fixture(tests, set_up, tear_down);
-  tcase_add_test(tests, a_kill_at_any_moment_leaves_a_whole_save);
+  tcase_add_loop_test(tests, a_kill_at_any_moment_leaves_a_whole_save, 0, 2);
+  tcase_add_test(tests, a_slot_is_saved_and_deleted_through_its_links);
+  tcase_add_loop_test(tests, a_link_that_leads_to_no_place_for_a_file_fails_the_save, 0, 3);
+  tcase_add_test(tests, folders_that_cannot_be_synced_are_no_failure);
+  tcase_add_test(tests, a_lack_of_memory_is_never_taken_for_damage);
   tcase_add_test(tests, a_full_disk_or_a_read_only_folder_fails_cleanly);
   tcase_add_test(tests, two_processes_may_save_one_slot);
   tcase_add_test(tests, two_processes_that_merge_lose_no_key);

@@ -448,6 +448,7 @@ each("Object:load_game_from_slot, many slots", slot, function(name) assert(game:
 each("Object:does_save_game_exist", slot, function(name) assert(game:does_save_game_exist(name)) end)
 each("Object:delete_game_in_slot", slot, function(name) assert(game:delete_game_in_slot(name)) end)
 beside_a_large_heap("Object:load_game_from_slot", "slot")
+each("wh.register", number, function(i) wh.register("name" .. i, {}) end)
 once("Object:get_save_slots", slot, function() assert(#game:get_save_slots() == N) end)
 
 once("Object:save_game_to_slot Object:load_game_from_slot, a long list", record, function(records)

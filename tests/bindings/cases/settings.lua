@@ -43,6 +43,56 @@ case("an override leaves the stored value under it, until it is changed", functi
   same({ run(nil, 5), run(7, 7), run(7, 8, 7) }, { 5, 5, 7 })
 end)
 
+case("only what this game has changed is stored, into what the file holds now", function()
+  local options = { save_dir = files.scratch() }
+  local path = options.save_dir .. "/settings/Audio.json"
+  files.write(
+    path,
+    '{"format": "worldhost-save", "version": 2, "data": {"channels": 4, "mod": [{"$class": "X"}], "volume": 0.5}}'
+  )
+  local one, first = config_from("[Audio]\nvolume = 0.5", options)
+  local two, second = config_from("", options)
+  one.muted, two.channels, two.device = true, 6, "usb"
+  assert(second:save_config() and first:save_config() and second:save_config())
+  same(config_from("", options), { volume = 0.5, channels = 6, muted = true, device = "usb" })
+  expect.holds(files.read(path), '{"$class": "X"}')
+end)
+
+case("settings stored under a former name are the class's", function()
+  local folder = files.scratch()
+  local config, manager = config_from("", { save_dir = folder })
+  config.channels = 6
+  assert(manager:save_config())
+  local Sound = class(wh.Manager, "Sound", { config = { channels = 2, muted = false }, former_names = { "Audio" } })
+  config, manager = config_from("", { save_dir = folder, managers = { Sound } })
+  config.muted = true
+  assert(manager:save_config())
+  same(config_from("", { save_dir = folder, managers = { Sound } }), { channels = 6, muted = true })
+end)
+
+case("on_create sees every layer, and what it changes stays", function()
+  local options = { save_dir = files.scratch(), config = { Audio = { device = "cli" } } }
+  local config, audio = config_from("", options)
+  config.muted = true
+  assert(audio:save_config())
+  local seen = 0
+  function Audio:on_create()
+    same(self.config, { volume = 0.5, channels = 2, muted = true, device = "cli" })
+    self.config.channels, seen = 8, seen + 1
+  end
+  options.class = class(wh.GameInstance, "Early", { on_create = function(self) self:add_manager(Audio) end })
+  config, audio = config_from("[Audio]\nvolume = 0.5", options)
+  same({ config.channels, Audio:new(audio).config.channels, Audio.config.channels, seen }, { 8, 8, 2, 2 })
+end)
+
+case("a manager made by hand has the settings of the game that it is initialized in", function()
+  config_from "[Audio]\nchannels = 4"
+  local _, owner = config_from "[Audio]\nchannels = 6"
+  local audio = Audio:new()
+  audio:initialize(owner)
+  equal(audio.config.channels, 6)
+end)
+
 case("a class has its parents' settings and sections", function()
   local Music = class(Audio, "Music", { config = { volume = 0.2, track = 1 } })
   same(
@@ -66,6 +116,10 @@ case("a file as people type it gives the clean result", function()
   for _, value in ipairs { ("x"):rep(1000) .. "=y", "#ff8800", "", "C:\\new" } do
     equal(config_from("[Audio]\ndevice = " .. value).device, value)
   end
+  same(
+    config_from '[Audio]\nvolume = 0.5f\nchannels = 1;note\nmuted = on;1st try\ndevice = "a "b", c" ; or "d"',
+    { volume = 0.5, channels = 1, muted = true, device = 'a "b", c' }
+  )
   local Long = class(wh.Manager, ("Long"):rep(60), { config = { x = 1 } })
   equal(config_from(("[%s]\nx = 2"):format(Long.class_name), { managers = { Long } }).x, 2)
 end)
@@ -80,6 +134,13 @@ case("a fault gives the file, the line and the cause", function()
     ["volume = 1e999"] = "a number",
     ["channels = 0x10"] = "an integer",
     ["muted = maybe"] = "a boolean",
+    ["channels = 1;2;3"] = "lists are not supported",
+    ["volume = 0.5; 1.5"] = "lists are not supported",
+    ["muted = on;off"] = "lists are not supported",
+    ['device = "one", "two"'] = "lists are not supported",
+    ['device = "one";"two"'] = "lists are not supported",
+    ["+device=one"] = "lists are not supported",
+    ["volume = 0.5ff"] = "a number",
     ["volume"] = "key = value",
     ['device = "open'] = "quote",
     ["device = caf\xe9"] = "UTF-8",
@@ -159,5 +220,6 @@ case("a bad declaration or value is refused", function()
   config.volume, config.volumen = 1, 1
   raises(function() audio:save_config() end, "volumen is not declared")
   raises(function() wh.Manager:new(audio):save_config() end, "declares no config")
-  raises(function() Audio:new():save_config() end, "before on_init")
+  audio.config = 1
+  raises(function() audio:save_config() end, "self.config is not a table")
 end)
