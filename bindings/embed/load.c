@@ -1,5 +1,6 @@
 // wh_load: a script or a project folder, up to its first frame.
 #include "bindings/embed/embed.h"
+#include "bindings/project/recording.h"
 
 #include <lualib.h>
 #include <string.h>
@@ -91,16 +92,30 @@ static int add_traceback(lua_State *L) {
   return 1;
 }
 
-static void run_script(lua_State *L, Vm *vm, Load *load) {
+static int call_script(lua_State *L, Vm *vm, int count) {
+  (void)vm;
+  int handler = lua_gettop(L) - count;
   lua_pushcfunction(L, add_traceback);
-  int handler = lua_gettop(L);
-  int status = push_chunk(L, vm, load->path);
+  lua_insert(L, handler);
+  int status = lua_pcall(L, count, 1, handler);
+  lua_remove(L, handler);
+  return status;
+}
+
+static void run_script(lua_State *L, Vm *vm, Load *load) {
+  push_file_entry(L, vm, load->path);
+  Running script = {lua_gettop(L), lua_gettop(L) + 1, .call = call_script};
+  int status = push_chunk_and_run(L, vm, load->path);
   load->is_unreadable = status == LUA_ERRFILE;
-  for (const char *const *word = load->options.args; !status && word && *word; word++) {
+  if (status != LUA_OK) lua_error(L);
+  lua_insert(L, script.run);
+  for (const char *const *word = load->options.args; word && *word; word++, script.count++) {
     luaL_checkstack(L, 1, "too many arguments");
     lua_pushstring(L, *word);
   }
-  if (status || lua_pcall(L, lua_gettop(L) - handler - 1, 1, handler)) lua_error(L);
+  if (run_file(L, vm, &script) != LUA_OK) lua_error(L);
+  lua_pushvalue(L, script.run);
+  lua_setiuservalue(L, script.entry, FILE_RUN);
 }
 
 static void warn_of_unused(Vm *vm, const Load *load, size_t games_before) {

@@ -1,5 +1,6 @@
 // wh_reload, and finding the files that have changed.
 #include "bindings/embed/embed.h"
+#include "bindings/project/recording.h"
 #include "bindings/project/reload.h"
 
 typedef struct Watcher {
@@ -34,12 +35,36 @@ static void note_new_files(lua_State *L, Vm *vm) {
   lua_settop(L, projects - 1);
 }
 
+// A game does not note which version of an INI file it read. So a file that is met for the first
+// time is reloaded, which is news only if that changes a setting.
+static void note_settings_files(lua_State *L, Vm *vm, const Watcher *watcher) {
+  int files = lua_gettop(L) + 1;
+  uint64_t serial = 0;
+  for (Game *game = NULL; (game = game_after(&vm->engine, serial)); lua_settop(L, files - 1)) {
+    serial = game->object.serial;
+    push_settings_files(L, vm, game);
+    for (lua_Integer i = 1; lua_rawgeti(L, files, i) != LUA_TNIL; i++, lua_settop(L, files)) {
+      const char *path = lua_tostring(L, -1);
+      LoadedFile *file = push_file_entry(L, vm, path);
+      if (file->is_settings) continue;
+      file->is_settings = true;
+      bool has_changed = false;
+      if (!reload_settings_file(vm, path, &has_changed)) {
+        watcher->report(watcher->user, WH_FILE_FAILED, path, wh_error(&vm->engine));
+      } else if (has_changed) {
+        watcher->report(watcher->user, WH_FILE_RELOADED, path, NULL);
+      }
+    }
+  }
+}
+
 // Fills the list with the paths of the files that have changed and then stayed as they were.
 static void find_changed(lua_State *L, Vm *vm, int changed) {
   vm_push(L, vm, TABLE_FILES);
   for (lua_pushnil(L); lua_next(L, changed + 1); lua_settop(L, changed + 2)) {
     LoadedFile *file = lua_touserdata(L, -1);
-    if (lua_getiuservalue(L, -1, FILE_VALUE) == LUA_TNIL && !file->awaits_games) continue;
+    bool has_value = lua_getiuservalue(L, -1, FILE_VALUE) != LUA_TNIL;
+    if (!has_value && !file->awaits_games && !file->is_settings) continue;
     lua_getiuservalue(L, -2, FILE_PATH);
     FileInfo now = file_info(lua_tostring(L, -1));
     bool is_steady = is_same_version(now, file->seen);
@@ -54,7 +79,9 @@ static void find_changed(lua_State *L, Vm *vm, int changed) {
 static int reload_changed(lua_State *L) {
   Vm *vm = vm_of(L);
   const Watcher *watcher = lua_touserdata(L, 1);
+  expect_reloads(L);
   note_new_files(L, vm);
+  note_settings_files(L, vm, watcher);
   lua_newtable(L);
   find_changed(L, vm, 2);
   for (lua_Integer i = 1; lua_rawgeti(L, 2, i) != LUA_TNIL; i++) {

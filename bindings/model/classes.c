@@ -6,6 +6,7 @@
 // that nothing uses is collected.
 #include "bindings/model/arguments.h"
 #include "bindings/model/defaults.h"
+#include "bindings/model/file_runs.h"
 
 #include <string.h>
 
@@ -104,19 +105,39 @@ static void check_member(lua_State *L, const Class *cls) {
   }
 }
 
-// A reload removes what the file's top level no longer assigns, and leaves the rest.
-static void note_declaration(lua_State *L, Vm *vm, const Class *cls) {
+// The class is the first argument.
+static bool is_declared_by(lua_State *L, int run) {
+  if (lua_rawgeti(L, run, RUN_CLASSES) == LUA_TNIL) return false;
+  lua_pushvalue(L, 1);
+  return lua_rawget(L, -2) != LUA_TNIL;
+}
+
+static bool is_chunk_of(lua_State *L, int run, const lua_Debug *info) {
+  lua_rawgeti(L, run, RUN_CHUNK_NAME);
+  return !strcmp(lua_tostring(L, -1), info->source);
+}
+
+// A reload must know which members a file gave its own classes, and what it found in the others'.
+// A file that Lua's own loader runs has no run, and is known by its name.
+static void note_member(lua_State *L, Vm *vm, const Class *cls) {
+  enum { CLASS = 1, KEY, VALUE, RUN };
   lua_Debug info;
-  const char *file = calling_file(L, &info);
-  if (!file || !cls->file || strcmp(info.what, "main") != 0) return;
-  const Reloading *reloading = vm->reloading;
-  bool is_reloaded = reloading && reloading->is_its_file(reloading, file) &&
-                     reloading->is_its_file(reloading, cls->file);
-  if (!is_reloaded && strcmp(file, cls->file) != 0) return;
-  push_class_part(L, vm, cls, CLASS_DECLARED);
-  lua_pushvalue(L, 2);
-  lua_pushboolean(L, true);
-  lua_rawset(L, -3);
+  bool is_running = push_file_run(L);
+  bool is_declared = is_running && is_declared_by(L, RUN);
+  const char *file = is_declared ? NULL : calling_file(L, &info);
+  if (file && is_running && is_chunk_of(L, RUN, &info)) {
+    push_class_part(L, vm, cls, CLASS_OWN);
+    lua_pushvalue(L, KEY);
+    lua_rawget(L, -2);
+    note_assignment(L, vm, RUN, CLASS, KEY);
+  } else if (is_declared ||
+             (file && cls->file && !strcmp(info.what, "main") && !strcmp(file, cls->file))) {
+    push_class_part(L, vm, cls, CLASS_DECLARED);
+    lua_pushvalue(L, KEY);
+    lua_pushboolean(L, true);
+    lua_rawset(L, -3);
+  }
+  lua_settop(L, VALUE);
 }
 
 static int assign_member(lua_State *L) {
@@ -124,11 +145,12 @@ static int assign_member(lua_State *L) {
   lua_settop(L, 3);
   Class *cls = check_class(L, vm, 1, KIND_OBJECT);
   check_member(L, cls);
+  class_draft(L, vm, cls);
   const char *key = to_text(L, 2);
   if (key && !strcmp(key, "defaults") && !accept_defaults(L, vm, cls, 3)) return 0;
   if (key && !lua_isfunction(L, 3) && is_like_declaration(key)) note_place(L, vm, cls, key);
+  note_member(L, vm, cls);
   class_assign(L, vm, cls, 2, 3);
-  note_declaration(L, vm, cls);
   return 0;
 }
 
@@ -239,6 +261,7 @@ static Class *adopt_record(lua_State *L, Vm *vm, int record, Class *cls, const D
   }
   cls->cell = cell;
   script_class(cls)->address = address;
+  script_class(cls)->is_newcomer = vm->reloading;
   identity->pointer = (char *)cls + IDENTITY_CLASS;
   vm_watch(vm, WATCH_CLASS, cell, (Ref){.record = cls});
   if (cls->parent) join_parent(L, vm, cls->parent, record);
@@ -261,9 +284,16 @@ static int extend(lua_State *L) {
   const char *name = check_text(L, 2);
   lua_Debug info = {0};
   const char *file = calling_file(L, &info);
-  if (vm->reloading && vm->reloading->push_class(L, vm, parent, name, file, info.currentline))
-    return 1;
-  push_subclass(L, vm, parent, name, file, info.currentline);
+  if (!vm->reloading || !vm->reloading->push_class(L, vm, parent, name, file, info.currentline))
+    push_subclass(L, vm, parent, name, file, info.currentline);
+  int made = lua_gettop(L);
+  if (push_file_run(L)) {
+    push_run_part(L, vm, -1, RUN_CLASSES);
+    lua_pushvalue(L, made);
+    lua_pushboolean(L, true);
+    lua_rawset(L, -3);
+  }
+  lua_settop(L, made);
   return 1;
 }
 

@@ -20,9 +20,15 @@ typedef enum ClassPart {
   CLASS_DEFAULT_EDITS,      // what they have assigned there
   CLASS_PLACES,             // key -> the "file:line: " of its assignment
   CLASS_WARNINGS,           // the set of those that it has given
+  CLASS_DRAFT,              // during a reload: what it takes to undo its changes
   CLASS_HOOKS,              // the first of the hooks, in the order of Callback
   CLASS_PART_COUNT = CLASS_HOOKS + HOOK_COUNT - 1
 } ClassPart;
+
+typedef struct HookSet {
+  uint32_t hooks;
+  TickRule tick;
+} HookSet;
 
 // The core's record of a class, with what the bindings add to it.
 typedef struct ScriptClass {
@@ -30,8 +36,9 @@ typedef struct ScriptClass {
   const void *address; // of the table that scripts see
   bool is_prepared;    // class_prepare has run since it last changed
   bool has_defaults, is_given_to_c, has_subclasses, has_properties;
-  bool awaits_sync; // a reload has changed its hooks, and the core has not been told
-  int field_hint;   // how many fields its instances come to have
+  bool is_draft, is_newcomer;   // the reload that is going on has changed it, or has made it
+  HookSet old_hooks, new_hooks; // of a draft
+  int field_hint;               // how many fields its instances come to have
   size_t made;
 } ScriptClass;
 
@@ -87,9 +94,24 @@ bool is_real_hook(lua_State *L, int index);
 bool has_builtin_node(lua_State *L, Vm *vm, const Class *cls, const char *name);
 // Copies what Lua looks for in a metatable, from the class record or metatable at `from`.
 void copy_metamethods(lua_State *L, int from, int to);
+// Removes those that the class no longer has from its instances' metatables. Allocates nothing.
+void remove_stale_metamethods(lua_State *L, int record);
 // The built-in hooks, which count as no hook.
 int hook_no_op(lua_State *L);
 int inherited_get_world(lua_State *L);
+
+// ---- Drafts ----
+
+// Comes before any change to a class. During a reload, it and its subclasses become drafts.
+void class_draft(lua_State *L, Vm *vm, Class *cls);
+// push_class_part, as the class was before it became a draft.
+int push_original_part(lua_State *L, Vm *vm, const Class *cls, int part);
+// Keeps or undoes the changes of every draft. Allocates nothing.
+void classes_end_drafts(lua_State *L, Vm *vm, bool keeps_them);
+// For the value on top of the stack, if it is a table. The copy has the same metatable.
+void replace_with_shallow_copy(lua_State *L);
+// Makes a table as its copy is. Allocates only for a key that the table has lost.
+void restore_fields(lua_State *L, int table, int copy);
 
 // ---- What a class declares ----
 

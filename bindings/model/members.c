@@ -91,19 +91,38 @@ static bool is_metamethod(const char *key) {
   return true;
 }
 
-// Pops a value into the members, and into the instances' metatable if Lua would look there.
-static void store_member(lua_State *L, int record, int members, int key) {
-  if (is_metamethod(key_text(L, key))) {
+// Gives the instances' metatables the value on top of the stack, which stays there.
+static void store_metamethod(lua_State *L, int record, int key) {
+  lua_pushvalue(L, key);
+  lua_pushvalue(L, -2);
+  lua_rawset(L, record);
+  if (lua_rawgeti(L, record, CLASS_WATCHING) == LUA_TTABLE) {
     lua_pushvalue(L, key);
-    lua_pushvalue(L, -2);
-    lua_rawset(L, record);
-    if (lua_rawgeti(L, record, CLASS_WATCHING) == LUA_TTABLE) {
-      lua_pushvalue(L, key);
-      lua_pushvalue(L, -3);
-      lua_rawset(L, -3);
-    }
-    lua_pop(L, 1);
+    lua_pushvalue(L, -3);
+    lua_rawset(L, -3);
   }
+  lua_pop(L, 1);
+}
+
+void remove_stale_metamethods(lua_State *L, int record) {
+  int key = lua_gettop(L) + 1;
+  for (lua_pushnil(L); lua_next(L, record); lua_settop(L, key)) {
+    if (is_metamethod(key_text(L, key)) && !push_from_part(L, record, CLASS_MEMBERS, key))
+      store_metamethod(L, record, key);
+  }
+}
+
+static bool is_draft(lua_State *L, int record) {
+  bool is = lua_rawgeti(L, record, CLASS_DRAFT) != LUA_TNIL;
+  lua_pop(L, 1);
+  return is;
+}
+
+// Pops a value into the members, and into the instances' metatable if Lua would look there. A
+// draft's metatables lose nothing yet.
+static void store_member(lua_State *L, int record, int members, int key) {
+  if (is_metamethod(key_text(L, key)) && !(lua_isnil(L, -1) && is_draft(L, record)))
+    store_metamethod(L, record, key);
   lua_pushvalue(L, key);
   lua_insert(L, -2);
   lua_rawset(L, members);
@@ -170,8 +189,9 @@ static void sync_hooks(lua_State *L, Vm *vm, Class *cls, int record) {
   route_get_world(L, vm, record, hooks >> GET_WORLD & 1);
   TickRule rule = read_tick_rule(L, record + 1);
   vm->epoch++;
-  script_class(cls)->awaits_sync = vm->reloading && cls->instances;
-  if (!script_class(cls)->awaits_sync) class_set_hooks(&vm->engine, cls, hooks, rule);
+  script_class(cls)->new_hooks = (HookSet){hooks, rule};
+  if (!script_class(cls)->is_draft || !cls->instances)
+    class_set_hooks(&vm->engine, cls, hooks, rule);
 }
 
 // ---- Refreshing ----
@@ -287,6 +307,7 @@ static void refresh_tree(lua_State *L, Vm *vm, const Class *cls, int key) {
 }
 
 void class_refresh_member(lua_State *L, Vm *vm, Class *cls, int key) {
+  class_draft(L, vm, cls);
   refresh_tree(L, vm, cls, lua_absindex(L, key));
 }
 
@@ -327,6 +348,7 @@ static bool add_variable(lua_State *L, int key) {
 void class_assign(lua_State *L, Vm *vm, Class *cls, int key, int value) {
   key = lua_absindex(L, key);
   value = lua_absindex(L, value);
+  class_draft(L, vm, cls);
   push_class_record(L, vm, cls);
   lua_rawgeti(L, -1, CLASS_OWN);
   lua_pushvalue(L, key);

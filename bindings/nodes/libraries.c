@@ -1,4 +1,5 @@
 // Function libraries: functions that become nodes of every object.
+#include "bindings/model/file_runs.h"
 #include "bindings/nodes/nodes.h"
 
 #include <string.h>
@@ -53,11 +54,6 @@ static void push_nodes(lua_State *L, Vm *vm, const char *library, int functions)
 
 // Pops a node, or nil, into its place under the key.
 static void set_node(lua_State *L, Vm *vm, int key) {
-  if (vm_push_entry(L, vm, TABLE_NODES, key) != LUA_TNIL && !lua_isnil(L, -2)) {
-    lua_pushvalue(L, -2);
-    vm_set_entry(L, vm, TABLE_REPLACED, -2);
-  }
-  lua_pop(L, 1);
   vm_set_entry(L, vm, TABLE_NODES, key);
   class_refresh_member(L, vm, vm->engine.builtin[KIND_OBJECT], key);
 }
@@ -116,8 +112,8 @@ static int library(lua_State *L) {
   const char *name = check_text(L, 1);
   if (!check_fields(L, 2)) raise_argument(L, 2, "a table of functions");
   lua_settop(L, 2);
-  if (vm->reloading) vm->reloading->note_library(L, vm, name);
   declare_library(L, vm, name, 2);
+  note_named_value(L, vm, "library", name, 2);
   return 1;
 }
 

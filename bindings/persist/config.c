@@ -221,6 +221,47 @@ bool settings_add_new(Engine *engine, Manager *manager) {
   return vm_protect(engine_vm(engine), apply_new, manager);
 }
 
+// ---- Reloading ----
+
+// Pushes what the layers make of the declared value at that index, whose key is below it.
+static void push_layered(const Settings *settings, Manager *manager, int declared) {
+  lua_pushvalue(settings->L, declared);
+  overlay_all(settings, manager, lua_tostring(settings->L, declared - 1));
+}
+
+bool settings_list_changes(lua_State *L, Vm *vm, Manager *manager, int new_parts, int changes) {
+  Settings old = {L, vm, manager->object.cls, .game = manager->game};
+  if (!open_settings_of(&old)) return false;
+  push_object(L, vm, &manager->object);
+  int self = lua_gettop(L), baseline = self + 1;
+  if (lua_isnil(L, self) || !push_baseline(&old, self)) return false;
+  lua_pushliteral(L, "config");
+  if (lua_rawget(L, self) != LUA_TTABLE) return false;
+  int config = baseline + 1;
+  read_stored(&old, manager);
+  Settings new = old;
+  new.parts = new_parts;
+  int key = lua_gettop(L) + 1, value = key + 3;
+  bool has_changed = false;
+  for (lua_pushnil(L); lua_next(L, old.declared); lua_settop(L, key)) {
+    push_layered(&old, manager, key + 1);
+    push_layered(&new, manager, key + 1);
+    for (int table = baseline; table <= config; table++) {
+      lua_pushvalue(L, key);
+      lua_rawget(L, table);
+    }
+    bool is_untouched = !lua_isnil(L, -1) && lua_rawequal(L, -1, -2);
+    if (!is_untouched || lua_rawequal(L, value - 1, value) || lua_rawequal(L, -1, value)) continue;
+    has_changed = true;
+    const int parts[] = {baseline, key, value, config, key, value};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+      lua_pushvalue(L, parts[i]);
+      append(L, changes);
+    }
+  }
+  return has_changed;
+}
+
 // ---- Storing ----
 
 static void check_config_keys(const Settings *settings, int config) {

@@ -4,7 +4,9 @@
 // once, whether discovery or `require` meets it first and however its path is spelt, and a reload
 // can find what it returned.
 #include "base/utf8.h"
+#include "bindings/project/assignments.h"
 #include "bindings/project/project.h"
+#include "bindings/project/recording.h"
 #include "bindings/run/guard.h"
 
 #include <errno.h>
@@ -42,10 +44,37 @@ static const char *skip_preamble(const char *source, const char *end) {
   return source;
 }
 
-int push_chunk(lua_State *L, Vm *vm, const char *path) {
-  const char *chunk_name = lua_pushfstring(L, "@%s", path);
+typedef struct Source {
+  const char *first;
+  size_t length;
+} Source;
+
+static int make_run(lua_State *L) {
+  const Source *source = lua_touserdata(L, 1);
+  push_new_run(L, 2, source->first, source->length);
+  return 1;
+}
+
+// Pushes the function and, if one is wanted, its run. Or else a message. It does not raise.
+static int compile(lua_State *L, Source source, bool wants_run) {
+  int chunk_name = lua_gettop(L);
+  int status = luaL_loadbufferx(L, source.first, source.length, lua_tostring(L, chunk_name), "t");
+  if (status != LUA_OK || !wants_run) return status;
+  lua_pushcfunction(L, make_run);
+  lua_pushlightuserdata(L, &source);
+  lua_pushvalue(L, chunk_name);
+  status = lua_pcall(L, 2, 1, 0);
+  if (status != LUA_OK) lua_remove(L, -2);
+  return status;
+}
+
+static int load_file(lua_State *L, Vm *vm, const char *path, bool wants_run) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
   LoadedFile *file = push_file_entry(L, vm, path);
   file->seen = file->loaded = file_info(path);
+  lua_pop(L, 1);
+  lua_pushfstring(L, "@%s", path);
+  int chunk_name = lua_gettop(L);
   Text source = {.memory = vm->engine.memory};
   int error = file_read(path, MAX_SCRIPT_BYTES, &source);
   const char *bytes = text_string(&source);
@@ -54,7 +83,7 @@ int push_chunk(lua_State *L, Vm *vm, const char *path) {
   const char *first = skip_preamble(bytes, error ? bytes : bytes + source.length);
   bool is_binary = *first == LUA_SIGNATURE[0];
   if (!error && !is_utf16 && !is_binary) {
-    status = luaL_loadbufferx(L, first, source.length - (size_t)(first - bytes), chunk_name, "t");
+    status = compile(L, (Source){first, source.length - (size_t)(first - bytes)}, wants_run);
   }
   text_free(&source);
   if (error == ENOMEM) raise_memory(L);
@@ -64,14 +93,19 @@ int push_chunk(lua_State *L, Vm *vm, const char *path) {
     lua_pushfstring(L, "%s:1: the file is %s; save it as UTF-8", path,
                     is_utf16 ? "UTF-16" : "binary or starts with an escape code, not Lua source");
   }
-  lua_replace(L, -3);
-  lua_pop(L, 1);
+  lua_remove(L, chunk_name);
   return status;
+}
+
+int push_chunk(lua_State *L, Vm *vm, const char *path) { return load_file(L, vm, path, false); }
+
+int push_chunk_and_run(lua_State *L, Vm *vm, const char *path) {
+  return load_file(L, vm, path, true);
 }
 
 // ---- Running ----
 
-static void push_loaded(lua_State *L) { luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE); }
+void push_loaded(lua_State *L) { luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE); }
 
 // Pushes the file's value if package.loaded still has it. Test runners clear that between files.
 static bool push_current_value(lua_State *L, int entry) {
@@ -84,14 +118,17 @@ static bool push_current_value(lua_State *L, int entry) {
   return false;
 }
 
-void remember_module(lua_State *L, int entry, const char *name) {
-  if (lua_isnil(L, -1)) {
-    int value = lua_gettop(L);
-    push_loaded(L);
-    if (lua_getfield(L, -1, name) == LUA_TNIL) lua_pushboolean(L, true);
-    lua_replace(L, value);
-    lua_settop(L, value);
-  }
+void settle_module_value(lua_State *L, const char *name) {
+  if (!lua_isnil(L, -1)) return;
+  int value = lua_gettop(L);
+  push_loaded(L);
+  if (lua_getfield(L, -1, name) == LUA_TNIL) lua_pushboolean(L, true);
+  lua_replace(L, value);
+  lua_settop(L, value);
+}
+
+// Makes the value on top of the stack the file's and the module's.
+static void remember_module(lua_State *L, int entry, const char *name) {
   lua_pushstring(L, name);
   lua_setiuservalue(L, entry, FILE_MODULE);
   lua_pushvalue(L, -1);
@@ -111,14 +148,20 @@ static bool run_module(lua_State *L, Vm *vm, int entry, const char *path, const 
                     path);
     return false;
   }
-  if (push_chunk(L, vm, path) != LUA_OK) return false;
+  if (push_chunk_and_run(L, vm, path) != LUA_OK) return false;
+  lua_insert(L, -2);
+  int run = lua_gettop(L) - 1;
   lua_pushstring(L, name);
   lua_pushstring(L, path);
-  file->is_running = true;
-  int status = run_chunk(L, vm, 2);
-  file->is_running = false;
-  if (status == LUA_OK) remember_module(L, entry, name);
-  return status == LUA_OK;
+  if (run_file(L, vm, &(Running){entry, run, 2, name, .call = run_chunk}) != LUA_OK) return false;
+  remember_module(L, entry, name);
+  lua_pushvalue(L, run);
+  lua_setiuservalue(L, entry, FILE_RUN);
+  if (push_file_run(L)) {
+    assignments_pass_on(L, vm, run, lua_gettop(L));
+    lua_pop(L, 1);
+  }
+  return true;
 }
 
 bool push_module(lua_State *L, Vm *vm, const char *path, const char *name) {

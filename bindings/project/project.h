@@ -9,24 +9,29 @@ typedef struct LoadedFile {
   FileInfo seen;   // as the watcher last found it
   bool is_running;
   bool awaits_games; // it is new, and has not yet joined its project's games
+  bool is_settings;  // an INI file that the watcher has met
 } LoadedFile;
 
 typedef enum FilePart {
   FILE_PATH = 1, // as it is shown
   FILE_MODULE,   // its key in package.loaded, or nil
   FILE_VALUE,    // what it returned
-  FILE_PART_COUNT = FILE_VALUE
+  FILE_RUN,      // its last run that succeeded, unless Lua's own loader ran it
+  FILE_PART_COUNT = FILE_RUN
 } FilePart;
 
 // Pushes the entry of a file, which is made if there is none.
 LoadedFile *push_file_entry(lua_State *L, Vm *vm, const char *path);
 // Pushes the compiled file and gives LUA_OK, or pushes a message. LUA_ERRFILE if it is unreadable.
 int push_chunk(lua_State *L, Vm *vm, const char *path);
+// The same, and above the function a new run of it, for `run_file`.
+int push_chunk_and_run(lua_State *L, Vm *vm, const char *path);
 // Pushes what the file returns, running it unless `require` has. On an error, pushes the message.
 bool push_module(lua_State *L, Vm *vm, const char *path, const char *name);
-// Makes the value on top of the stack the file's and the module's. A nil becomes what the file
-// has put in package.loaded itself, or else true.
-void remember_module(lua_State *L, int entry, const char *name);
+// Pushes package.loaded.
+void push_loaded(lua_State *L);
+// A nil on top of the stack becomes what the file has put in package.loaded itself, or else true.
+void settle_module_value(lua_State *L, const char *name);
 // Lets `require` find modules in the folder, in place of the last project's or script's.
 void modules_use_folder(lua_State *L, Vm *vm, const char *folder, bool is_project);
 
