@@ -15,13 +15,22 @@
 // For each root, the tables nearest to it are watched, until they have this many fields in all.
 enum { WATCHED_FIELDS = 2048 };
 
+// Text is searched backwards no further, so that one long line costs no more than many short ones.
+enum { LONGEST_LINE = 400 };
+
+// A copy has the number of its fields under this key.
+enum { FIELD_COUNT = 0 };
+
+// TABLE_WATCHED has the last copy of the globals under this address, and so holds it weakly.
+static const char GLOBALS_KEY = 0;
+
 // ---- The text ----
 
 typedef struct Range {
   const char *first, *end;
 } Range;
 
-static bool is_name_char(char c) {
+HOT_INLINE bool is_name_char(char c) {
   return c == '_' || (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
 }
 
@@ -42,15 +51,19 @@ static const char *skip_name(const char *at) {
 
 // The start of the `a.b[c]:d` that ends there.
 static const char *skip_path_back(Range text, const char *at) {
-  for (int depth = 0; at > text.first && at[-1] != '\n'; at--) {
-    depth += (at[-1] == ']') - (at[-1] == '[');
-    if (depth < 0 || (!depth && !is_name_char(at[-1]) && !strchr(".:[", at[-1]))) break;
+  const char *first = at - text.first > LONGEST_LINE ? at - LONGEST_LINE : text.first;
+  for (int depth = 0; at > first && at[-1] != '\n'; at--) {
+    char c = at[-1];
+    if (is_name_char(c) || c == '.' || c == ':') continue;
+    if (c != ']' && !depth) break;
+    depth += (c == ']') - (c == '[');
   }
   return at;
 }
 
 static bool is_assignment_sign(Range text, const char *at) {
-  return *at == '=' && at[1] != '=' && at > text.first && !strchr("=~<>", at[-1]);
+  return *at == '=' && at[1] != '=' && at > text.first && at[-1] != '=' && at[-1] != '~' &&
+         at[-1] != '<' && at[-1] != '>';
 }
 
 static bool follows_word(Range text, const char *at, const char *word) {
@@ -90,7 +103,8 @@ static void add_word(lua_State *L, const char *first, const char *end, int set) 
 static void take_root(lua_State *L, Range text, Range target, int roots) {
   (void)text;
   const char *end = skip_name(target.first);
-  if (end < target.end && end > target.first) add_word(L, target.first, end, roots);
+  bool is_self = end - target.first == strlen("self") && !strncmp(target.first, "self", 4);
+  if (end < target.end && end > target.first && !is_self) add_word(L, target.first, end, roots);
 }
 
 static void take_name(lua_State *L, Range text, Range target, int names) {
@@ -100,22 +114,35 @@ static void take_name(lua_State *L, Range text, Range target, int names) {
   if (!follows_word(text, first, "local")) add_word(L, first, end, names);
 }
 
-// A root that is the local of a `require` gets the module's name in place of true.
+// Whether `).a.b =` comes next.
+static bool is_target(const char *at) {
+  if (*at++ != ')') return false;
+  while (*at == '.') at = skip_name(at + 1);
+  at += strspn(at, " ");
+  return at[0] == '=' && at[1] != '=';
+}
+
+// Whether the line that leads up to there assigns to a root, as `local a, b = ` does.
+static bool gives_a_root(lua_State *L, Range text, const char *end, int roots) {
+  const char *at = end;
+  while (at > text.first && at[-1] != '\n' && end - at < LONGEST_LINE) at--;
+  const char *sign = memchr(at, '=', (size_t)(end - at));
+  bool gives = false;
+  for (; sign && at < sign && !gives; at = skip_name(at) + 1, lua_pop(L, 1)) {
+    lua_pushlstring(L, at, (size_t)(skip_name(at) - at));
+    gives = lua_rawget(L, roots) != LUA_TNIL;
+  }
+  return gives;
+}
+
+// A module is among the roots under its name in quotes, with its name as the value.
 static void find_required_roots(lua_State *L, Range text, int roots) {
-  int top = lua_gettop(L);
-  for (const char *at = text.first; (at = strstr(at, "require")); at++, lua_settop(L, top)) {
+  for (const char *at = text.first; (at = strstr(at, "require")); at++) {
     const char *quote = at + strlen("require");
     quote += strspn(quote, " (");
     const char *end = *quote == '"' || *quote == '\'' ? strchr(quote + 1, *quote) : NULL;
-    if (!end) continue;
-    const char *sign = skip_spaces_back(text, at);
-    bool is_assigned = sign > text.first && sign[-1] == '=';
-    const char *local = is_assigned ? skip_spaces_back(text, sign - 1) : at;
-    const char *first = is_assigned ? skip_name_back(text, local) : quote;
-    lua_pushlstring(L, first, (size_t)((is_assigned ? local : end) - first));
-    lua_pushvalue(L, -1);
-    if (is_assigned ? lua_rawget(L, roots) == LUA_TNIL : strncmp(end + 1, ").", 2) != 0) continue;
-    lua_pop(L, 1);
+    if (!end || !(gives_a_root(L, text, at, roots) || is_target(end + 1))) continue;
+    lua_pushlstring(L, quote, (size_t)(end + 1 - quote));
     lua_pushlstring(L, quote + 1, (size_t)(end - quote - 1));
     lua_rawset(L, roots);
   }
@@ -139,7 +166,8 @@ static int watch_table(lua_State *L, int watched, int queue, int budget) {
   lua_pushvalue(L, table);
   if (lua_rawget(L, watched) != LUA_TNIL) return budget;
   lua_pushvalue(L, table);
-  lua_createtable(L, 0, queue ? 0 : 64);
+  lua_newtable(L);
+  lua_Integer count = 0;
   for (lua_pushnil(L); lua_next(L, table); lua_settop(L, table + 4)) {
     if (!budget--) return 0;
     if (lua_type(L, -2) != LUA_TSTRING) continue;
@@ -150,7 +178,10 @@ static int watch_table(lua_State *L, int watched, int queue, int budget) {
     lua_pushvalue(L, -2);
     lua_insert(L, -2);
     lua_rawset(L, table + 3);
+    count++;
   }
+  lua_pushinteger(L, count);
+  lua_rawseti(L, -2, FIELD_COUNT);
   lua_rawset(L, watched);
   return budget;
 }
@@ -202,6 +233,40 @@ static void watch_roots(lua_State *L, Vm *vm, int run) {
   lua_settop(L, roots - 1);
 }
 
+// A quick test for the usual case. The copy has only the named fields.
+static bool is_unchanged(lua_State *L, int table, int copy) {
+  int top = lua_gettop(L);
+  lua_Integer count = 0;
+  bool is_same = true;
+  for (lua_pushnil(L); is_same && lua_next(L, table); lua_settop(L, top + 1)) {
+    if (lua_type(L, top + 1) != LUA_TSTRING) continue;
+    lua_pushvalue(L, top + 1);
+    lua_rawget(L, copy);
+    is_same = lua_rawequal(L, -1, -2);
+    count++;
+  }
+  lua_rawgeti(L, copy, FIELD_COUNT);
+  is_same = is_same && lua_tointeger(L, -1) == count;
+  lua_settop(L, top);
+  return is_same;
+}
+
+// Most files assign no global, so one copy serves until that changes.
+static void watch_globals(lua_State *L, Vm *vm, int watched) {
+  vm_push(L, vm, TABLE_WATCHED);
+  lua_pushglobaltable(L);
+  int globals = lua_gettop(L);
+  if (lua_rawgetp(L, globals - 1, &GLOBALS_KEY) && is_unchanged(L, globals, globals + 1)) {
+    lua_rawset(L, watched);
+    return;
+  }
+  lua_settop(L, globals);
+  watch_table(L, watched, 0, INT_MAX);
+  lua_pushvalue(L, globals);
+  lua_rawget(L, watched);
+  lua_rawsetp(L, globals - 1, &GLOBALS_KEY);
+}
+
 void assignments_watch(lua_State *L, Vm *vm, int run) {
   int top = lua_gettop(L);
   Range text = text_of(L, run);
@@ -209,8 +274,7 @@ void assignments_watch(lua_State *L, Vm *vm, int run) {
   list_targets(L, text, take_root, top + 1);
   find_required_roots(L, text, top + 1);
   push_run_part(L, vm, run, RUN_WATCHED);
-  lua_pushglobaltable(L);
-  watch_table(L, top + 2, 0, INT_MAX);
+  watch_globals(L, vm, top + 2);
   lua_settop(L, top);
   watch_roots(L, vm, run);
 }
@@ -223,6 +287,12 @@ void assignments_pass_on(lua_State *L, Vm *vm, int inner, int outer) {
   for (lua_pushnil(L); has_any && lua_next(L, top + 2); lua_settop(L, top + 3)) {
     lua_pushvalue(L, top + 3);
     if (lua_rawget(L, top + 1) == LUA_TNIL) continue;
+    replace_with_shallow_copy(L); // it may be shared
+    lua_pushnil(L);
+    lua_rawseti(L, -2, FIELD_COUNT);
+    lua_pushvalue(L, top + 3);
+    lua_pushvalue(L, -2);
+    lua_rawset(L, top + 1);
     for (lua_pushnil(L); lua_next(L, top + 4); lua_rawset(L, top + 5)) {
       lua_copy(L, -2, -1);
       lua_pushvalue(L, -1);
@@ -271,6 +341,7 @@ static void settle_changes(lua_State *L, Vm *vm, int run, bool undoes) {
   int key = table + 2;
   bool has_any = lua_rawgeti(L, run, RUN_WATCHED) != LUA_TNIL;
   for (lua_pushnil(L); has_any && lua_next(L, watched); lua_settop(L, table)) {
+    if (is_unchanged(L, table, table + 1)) continue;
     for (int side = table; side <= table + 1; side++) {
       for (lua_pushnil(L); lua_next(L, side); lua_settop(L, key)) {
         if (!is_assigned(L, vm, run, table, key)) continue;

@@ -10,6 +10,8 @@
 
 const char ONLY_KEY = 0, METATABLE_KEY = 0, DEFAULT_EDITS_KEY = 0;
 
+enum { MOST_EXPECTED_NODES = 256 };
+
 enum { IMAGE_VALUES = 1, IMAGE_HEADS, IMAGE_FIELDS };
 
 // A node's head is one integer: its first field, then its upvalue's number, then these.
@@ -315,11 +317,20 @@ static void fill_node(Maker *maker, NodeId id, int value) {
   lua_settop(L, own - 1);
 }
 
+// The three parts and the maker's ids. Code has about a node and two fields for each value it made.
+static void push_empty_parts(lua_State *L, size_t births) {
+  int nodes = births < MOST_EXPECTED_NODES ? (int)births : MOST_EXPECTED_NODES;
+  lua_createtable(L, nodes, 0);
+  lua_createtable(L, nodes, 0);
+  lua_createtable(L, 4 * nodes, 0);
+  lua_createtable(L, 0, nodes);
+}
+
 size_t push_image(lua_State *L, Vm *vm, int run, int value, const Births *births, size_t limit) {
   luaL_checkstack(L, 2 * LUA_MINSTACK, NULL);
   lua_createtable(L, IMAGE_FIELDS, 0);
   int image = lua_gettop(L);
-  for (int i = 0; i <= IMAGE_FIELDS; i++) lua_newtable(L);
+  push_empty_parts(L, births ? births->addresses.count : 0);
   lua_rawgeti(L, run, RUN_CHUNK_NAME);
   Maker maker = {L,
                  vm,

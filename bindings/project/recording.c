@@ -8,14 +8,15 @@
 #include "bindings/project/images.h"
 #include "bindings/project/project.h"
 
-// An image may have FIELDS_PER_FILE fields, and as many more as take the room of its text. Beyond
+// An image may have FIELDS_PER_FILE fields, and one more for each BYTES_PER_FIELD of text. Beyond
 // that it draws on SHARED_FIELDS, which all files share.
 enum {
   LARGE_SOURCE = 256 << 10,
   FIELDS_PER_FILE = 128,
-  BYTES_PER_FIELD = 32,
-  SHARED_FIELDS = 8192,
-  BIRTHS_PER_FIELD = 2
+  BYTES_PER_FIELD = 64,
+  SHARED_FIELDS = 4096,
+  FIELDS_PER_BIRTH = 2,
+  SPARE_BIRTHS = 256
 };
 
 // The registry has how many of the shared fields are taken, or true once reloads are expected.
@@ -88,8 +89,7 @@ typedef struct Allowance {
 // A script may run the whole game, so its births are never followed without end.
 static Allowance allowance_of(lua_State *L, const Running *running) {
   lua_Integer taken = shared_fields_taken(L);
-  if (running->is_reload || (taken < 0 && running->module))
-    return (Allowance){SIZE_MAX, SIZE_MAX / BIRTHS_PER_FIELD};
+  if (running->is_reload || (taken < 0 && running->module)) return (Allowance){SIZE_MAX, SIZE_MAX};
   bool is_large = lua_rawgeti(L, running->run, RUN_SOURCE) != LUA_TSTRING;
   size_t own = FIELDS_PER_FILE + lua_rawlen(L, -1) / BYTES_PER_FIELD;
   lua_pop(L, 1);
@@ -151,7 +151,8 @@ int run_file(lua_State *L, Vm *vm, const Running *running) {
   Registrar *registrar = open_registrar(L, vm);
   if (running->is_reload) assignments_prepare_undo(L, vm, running->run);
   assignments_watch(L, vm, running->run);
-  Ending ending = {vm, running, {.room = allowance_of(L, running).all * BIRTHS_PER_FIELD}};
+  size_t fields = allowance_of(L, running).all;
+  Ending ending = {vm, running, {.room = SPARE_BIRTHS + fields / FIELDS_PER_BIRTH}};
   LoadedFile *file = lua_touserdata(L, running->entry);
   int outer = lua_gettop(L) - running->count;
   lua_pushvalue(L, running->run);

@@ -159,6 +159,7 @@ static void visit_frame(Walk *walk, int holder, lua_Debug *frame, int level, int
 static void visit_thread(Walk *walk, int holder, int top, int depth) {
   lua_State *L = walk->L;
   lua_State *thread = lua_tothread(L, holder);
+  if (lua_status(thread) > LUA_YIELD) return; // it has failed, and will never run again
   if (!lua_checkstack(thread, 1)) raise_memory(L);
   lua_Debug frame;
   int level = thread == L ? OWN_FRAMES : 0;

@@ -414,7 +414,8 @@ static int run_reload(lua_State *L) {
     lua_pop(L, 1);
     lua_error(L);
   }
-  for (lua_Integer i = 1; lua_rawgeti(L, SLOT_OLD_RUN + 2, i) != LUA_TNIL; i++, lua_pop(L, 1))
+  for (lua_Integer i = 1; !file->awaits_games && lua_rawgeti(L, SLOT_OLD_RUN + 2, i);
+       i++, lua_pop(L, 1))
     log_warn(&vm->engine, NULL, NULL, "%s", lua_tostring(L, -1));
   engine_revive_stalled(&vm->engine);
   tell_instances(L, vm, SLOT_OLD_RUN + 1);

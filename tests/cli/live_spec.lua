@@ -31,6 +31,24 @@ describe("--watch", function()
     assert.same({ 2, 4 }, { command.count(result.stderr, "reloaded"), #shell.lines(result.stderr) })
   end)
 
+  it("reloads an INI file", function()
+    local root = shell.scratch {
+      ["config/a.ini"] = "[A]\nvolume = 1\n",
+      ["managers/a.lua"] = command.class(
+        "A",
+        [[C.config = { volume = 0 }
+        function C:on_reload() self:print_string("volume " .. self.config.volume) end
+        C.on_start = C.on_reload]]
+      ),
+    }
+    local process = shell.start_worldhost { "--watch", root }
+    process:wait_for "volume 1"
+    for volume = 2, 3 do
+      shell.write(root .. "/config/a.ini", "[A]\nvolume = " .. volume)
+      process:wait_for("volume " .. volume)
+    end
+  end)
+
   it("reloads a lone script", function()
     local path = shell.scratch { ["a.lua"] = command.class("A", "C.on_start = C.print_string") } .. "/a.lua"
     local process = shell.start_worldhost { "--watch", path }

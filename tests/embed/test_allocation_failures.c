@@ -4,6 +4,7 @@
 #include "counter.h"
 #include "fixture.h"
 
+#include <lua.h>
 #include <stdint.h>
 
 static void ignore_answer(void *user, bool is_error, const char *text, size_t length) {
@@ -69,10 +70,40 @@ START_TEST(every_allocation_may_fail) {
 }
 END_TEST
 
+static void open_reload_scenario(Fixture *fixture) {
+  wh_config config = fixture_config(fixture);
+  fixture->engine = wh_open(&config);
+  fixture_run(fixture, "package.path = '" WH_SOURCE_DIR "/tests/support/?.lua'");
+  fixture_run(fixture, "dofile '" WH_SOURCE_DIR "/tests/embed/reload_scenario.lua'");
+}
+
+// One state takes failure after failure, each a little later, until the reload gets through.
+START_TEST(a_reload_that_runs_out_of_memory_changes_nothing) {
+  static const size_t MORE_REFUSED[] = {1, SIZE_MAX / 2};
+  Fixture fixture = {0};
+  open_reload_scenario(&fixture);
+  lua_State *L = wh_lua_state(fixture.engine);
+  lua_getglobal(L, "PATH");
+  size_t failures = 0;
+  for (bool is_reloaded = false; !is_reloaded; failures++) {
+    fixture_run(&fixture, "expect_state 'old'");
+    fixture.refused_from = fixture.allocations + 1 + failures;
+    fixture.refused_to = fixture.refused_from + MORE_REFUSED[_i];
+    is_reloaded = wh_reload(fixture.engine, lua_tostring(L, -1));
+    fixture.refused_to = 0;
+    if (!is_reloaded) ASSERT_HOLDS(wh_error(fixture.engine), "memory");
+  }
+  fixture_run(&fixture, "expect_state 'new'");
+  ck_assert_uint_gt(failures, 500);
+  fixture_close(&fixture);
+}
+END_TEST
+
 Suite *make_suite(void) {
   Suite *suite = suite_create("allocation failures");
   TCase *tests = tcase_create("sweep");
   tcase_add_loop_test(tests, every_allocation_may_fail, 0, 6);
+  tcase_add_loop_test(tests, a_reload_that_runs_out_of_memory_changes_nothing, 0, 2);
   suite_add_tcase(suite, tests);
   return suite;
 }
