@@ -22,6 +22,9 @@
 static const Shelved DRAFTED_TABLES[] = {TABLE_NODES, TABLE_LIBRARIES, TABLE_REGISTERED,
                                          TABLE_REGISTERED_NAMES};
 
+// Taken at the start, since luaL_checkstack calls a lack of memory a stack overflow.
+enum { STACK_FOR_ALL_STEPS = 400 };
+
 // Further keys of SLOT_SHELF.
 enum { SHELF_LOADED = -1, SHELF_LIVES = -2, SHELF_EARLIER = -3, SHELF_RUN = -4 };
 
@@ -404,7 +407,7 @@ static void push_old_run(lua_State *L, Reload *reload) {
 static int run_reload(lua_State *L) {
   Reload *reload = lua_touserdata(L, SLOT_RELOAD);
   Vm *vm = reload->vm;
-  luaL_checkstack(L, SLOT_LAST + 3 * LUA_MINSTACK, NULL);
+  if (!lua_checkstack(L, STACK_FOR_ALL_STEPS)) raise_memory(L);
   expect_reloads(L);
   const LoadedFile *file = push_file_entry(L, vm, reload->path);
   if (file->is_running) raise_error(L, "cannot reload %s while it is being loaded", reload->path);
