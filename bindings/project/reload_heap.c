@@ -241,7 +241,8 @@ void find_sites(lua_State *L, Reload *reload) {
   int top = lua_gettop(L);
   lua_newtable(L);
   lua_newtable(L);
-  Walk walk = {L, reload, top + 1, top + 2, .last_block = UINTPTR_MAX};
+  Walk walk = {L, reload, .later = top + 1, .renamed = top + 2};
+  walk.last_bits = find_block(&walk, 0);
   list_keys(&walk, SLOT_REPLACEMENTS);
   list_keys(&walk, SLOT_JOINS);
   if (reload->replaced.count) visit_roots(&walk);

@@ -230,7 +230,7 @@ end
 
 case("what a file's calls did once is not taken for its own", function()
   local project = projects.start {
-    ["a.lua"] = "local a, is_done = {} function a.init() if not is_done then is_done, a.data = true, {} end end return a",
+    ["a.lua"] = "local a, done = {} function a.init() if not done then done, a.data = true, {} end end return a",
     ["b.lua"] = 'local a = require "a"\na.init()\na.mine = 1',
   }
   require "b"
