@@ -1,5 +1,6 @@
 #include "bindings/module.h"
 
+#include "bindings/checkpoint/checkpoint.h"
 #include "bindings/model/defaults.h"
 #include "bindings/nodes/nodes.h"
 #include "bindings/persist/saved_fields.h"
@@ -10,10 +11,10 @@
 #include "bindings/run/tasks.h"
 
 static void (*const TOPICS[])(lua_State *, Vm *) = {
-    open_cells,     open_runner,   open_metatables, open_defaults, open_classes, open_objects,
-    open_managers,  open_games,    open_events,     open_waits,    open_tasks,   open_wait_list,
-    open_worlds,    open_actors,   open_time,       open_timers,   open_output,  open_saves,
-    open_libraries, open_settings, open_new_game,   open_reload};
+    open_cells,     open_runner,   open_metatables, open_defaults, open_classes,    open_objects,
+    open_managers,  open_games,    open_events,     open_waits,    open_tasks,      open_wait_list,
+    open_worlds,    open_actors,   open_time,       open_timers,   open_output,     open_saves,
+    open_libraries, open_settings, open_new_game,   open_reload,   open_checkpoints};
 
 static void pin(Engine *engine, Cell cell, bool pinned) {
   cell_pin(engine_vm(engine), cell, pinned);
@@ -48,6 +49,7 @@ const Runner LUA_RUNNER = {.class_size = sizeof(ScriptClass),
                            .add_location = add_location,
                            .keep_fault = keep_fault,
                            .deliver_faults = deliver_faults,
+                           .run_checkpoints = run_checkpoints,
                            .has_own_hook = has_own_hook,
                            .run_hook = run_hook,
                            .run_task = run_task,

@@ -104,6 +104,7 @@ function wh.reload(path) end
 ---@field tick_when_paused? boolean Whether `on_tick` goes on in a pause.
 ---@field save_version? integer Stored with the class's data; see `on_migrate`. The default is 1.
 ---@field former_names? string[] Data and settings stored under these names are this class's.
+---@field transient? boolean|string[] The fields that a checkpoint leaves out, or `true` for the whole object.
 local Object = {}
 
 ---Makes a subclass. Write `---@class Name: Parent` above the call, so the editor knows its members.
@@ -171,7 +172,7 @@ function Object:on_create() end
 ---Hook: a reload has updated its class.
 function Object:on_reload() end
 
----Hook: a load has set its fields.
+---Hook: a load has set its fields. After a checkpoint, start again here what was not saved.
 function Object:on_loaded() end
 
 ---Hook: a save holds an older `save_version`. Edit `data`, the stored fields, in place; no field has
@@ -281,6 +282,7 @@ function Object:set_timer(seconds, callback, options) end
 ---@field first_delay? number Seconds until the first firing.
 ---@field real_time? boolean Ignores pause and dilation.
 ---@field args? any[] What the callback gets after `self`. The items are not copied.
+---@field transient? boolean A checkpoint leaves it out, and a load ends it.
 
 ---What `set_timer` returns. Each method is safe at any time, also in the timer's own callback. In a
 ---`<close>` variable, it is cleared when the scope is left.
@@ -395,6 +397,7 @@ function Event:bind(object, callback, options) end
 ---The options of `bind`.
 ---@class (exact) wh.BindOptions
 ---@field args? any[] What the callback gets after the object, before the broadcast's arguments.
+---@field transient? boolean A checkpoint leaves it out, and a load ends it.
 
 ---Removes that callback's bindings or, with no callback, all of the object's. A method's name and its value
 ---are the same callback here.
@@ -640,6 +643,22 @@ function Object:save_managers(slot) end
 ---@param slot string
 ---@return boolean loaded
 function Object:load_managers(slot) end
+
+---Saves the whole game. Outside callbacks it returns true, or nil and every cause. In a callback it
+---returns nothing and saves once the frame is over; with no `done`, a failure is then an error.
+---@param slot string
+---@param done? wh.Callback Called as `done(self, saved, message)`.
+---@return boolean? saved
+---@return string? message
+function Object:save_checkpoint(slot, done) end
+
+---Brings the whole game back, and acts when `save_checkpoint` would. It gives false when the slot does
+---not exist, and nil and a message, with nothing changed, when it cannot be loaded.
+---@param slot string
+---@param done? wh.Callback Called as `done(self, loaded, message)`, if this object is still valid.
+---@return boolean? loaded
+---@return string? message
+function Object:load_checkpoint(slot, done) end
 
 --#endregion
 --#region Games

@@ -125,7 +125,7 @@ lua_Integer push_default_tables(lua_State *L, Vm *vm, const Class *cls) {
   return (lua_Integer)lua_rawlen(L, list);
 }
 
-void copy_defaults(lua_State *L, Vm *vm, Class *cls, int instance, int old_keys) {
+static void copy_all(lua_State *L, Vm *vm, Class *cls, int instance, int to, int old_keys) {
   int top = lua_gettop(L);
   lua_pushnil(L);
   Copier copier = {L, vm, cls, top + 1, 0, instance};
@@ -133,10 +133,18 @@ void copy_defaults(lua_State *L, Vm *vm, Class *cls, int instance, int old_keys)
   lua_Integer count = (lua_Integer)lua_rawlen(L, -1);
   for (lua_Integer i = 0; i < count; i++) {
     lua_rawgeti(L, top + 2, old_keys ? count - i : i + 1);
-    copy_into(&copier, top + 3, instance, old_keys);
+    copy_into(&copier, top + 3, to, old_keys);
     lua_pop(L, 1);
   }
   lua_settop(L, top);
+}
+
+void copy_defaults(lua_State *L, Vm *vm, Class *cls, int instance, int old_keys) {
+  copy_all(L, vm, cls, instance, instance, old_keys);
+}
+
+void copy_defaults_for(lua_State *L, Vm *vm, Class *cls, int instance, int to) {
+  copy_all(L, vm, cls, instance, to, 0);
 }
 
 void copy_fields(lua_State *L, int from, int to) {

@@ -10,6 +10,8 @@ lua_Integer push_default_tables(lua_State *L, Vm *vm, const Class *cls);
 int push_own_defaults(lua_State *L, Vm *vm, const Class *cls);
 // Copies in all the defaults. With `old_keys`, only those that neither it nor the instance has.
 void copy_defaults(lua_State *L, Vm *vm, Class *cls, int instance, int old_keys);
+// Puts what the instance would get into the table at `to`.
+void copy_defaults_for(lua_State *L, Vm *vm, Class *cls, int instance, int to);
 
 // Gives the new class record at that index its CLASS_INHERITED_DEFAULTS.
 void add_inherited_defaults(lua_State *L, Vm *vm, int record);

@@ -2,6 +2,7 @@
 
 #include "bindings/model/callables.h"
 #include "bindings/model/instances.h"
+#include "core/checkpoints.h"
 
 const HandleType EVENT = {"an event", sizeof(EventHandle), META_EVENT, EVENT_OWNER};
 
@@ -108,11 +109,31 @@ void push_listener_callable(lua_State *L, Vm *vm, const Listener *listener) {
   lua_settop(L, top + 1);
 }
 
-void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key,
-                   uint64_t variant) {
+// So that unbinding a method by its value can find the names that it was bound by.
+static void note_bound_name(lua_State *L, int index, int callable) {
+  int top = lua_gettop(L);
+  lua_pushvalue(L, callable);
+  strip_arguments(L);
+  if (lua_type(L, -1) == LUA_TSTRING) {
+    if (lua_getiuservalue(L, index, EVENT_NAMES) != LUA_TTABLE) {
+      lua_newtable(L);
+      lua_pushvalue(L, -1);
+      lua_setiuservalue(L, index, EVENT_NAMES);
+    }
+    lua_pushvalue(L, top + 1);
+    lua_pushboolean(L, true);
+    lua_rawset(L, -3);
+  }
+  lua_settop(L, top);
+}
+
+Listener *bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key,
+                        uint64_t variant) {
+  if (key & 1) note_bound_name(L, index, callable);
   Event *event = check_event(L, vm, index);
   Object *listener = check_object(L, vm, object, KIND_OBJECT);
-  if (!object_is_live(listener) || event_find(&vm->engine, event, listener, key, variant)) return;
+  if (!object_is_live(listener) || event_find(&vm->engine, event, listener, key, variant))
+    return NULL;
   uint32_t slot = event_next_slot(event);
   if (lua_getiuservalue(L, index, EVENT_LISTENERS) != LUA_TTABLE)
     raise_error(L, "the event is damaged");
@@ -121,7 +142,9 @@ void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, ui
   lua_pushvalue(L, callable);
   lua_rawseti(L, -2, listener_callable_key(slot));
   lua_pop(L, 1);
-  if (event_bind(&vm->engine, event, listener, key, variant)) return;
+  Listener *bound = event_bind(&vm->engine, event, listener, key, variant);
+  if (bound) bound->is_founding = engine_is_founding(&vm->engine);
+  if (bound) return bound;
   event_forget_listener(&vm->engine, event, slot);
   raise_failure(L, vm);
 }

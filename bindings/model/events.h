@@ -29,9 +29,10 @@ void push_new_event(lua_State *L, Vm *vm, int owner);
 Event *check_event(lua_State *L, Vm *vm, int index);
 // What tells an object's callables apart.
 uint64_t listener_key(lua_State *L, int callable);
-// Binds the object and the callable at those indices to the event at `index`.
-void bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key,
-                   uint64_t variant);
+// Binds the object and the callable at those indices to the event at `index`. NULL if they were
+// bound already.
+Listener *bind_listener(lua_State *L, Vm *vm, int index, int object, int callable, uint64_t key,
+                        uint64_t variant);
 // Allocates nothing.
 void push_listener_callable(lua_State *L, Vm *vm, const Listener *listener);
 // For wh_destroy_event. Never raises.

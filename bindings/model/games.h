@@ -14,11 +14,13 @@ typedef enum GamePart {
   GAME_OVERRIDE_LAYER, // the settings in GAME_CONFIG and GAME_SET
   GAME_ON_ERROR,       // new_game's option of that name
   GAME_STORAGE,        // its Storage
+  GAME_CHECKPOINTS,    // a list of the saves and loads that wait for it to be at rest
 } GamePart;
 
 typedef struct ScriptGame {
   Game core;
-  Cell parts; // 0 until the table is made
+  Cell parts;                                   // 0 until the table is made
+  size_t checkpoints_listed, checkpoints_taken; // places in GAME_CHECKPOINTS
 } ScriptGame;
 
 static inline ScriptGame *script_game(Game *game) { return (ScriptGame *)game; }

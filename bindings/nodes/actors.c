@@ -50,17 +50,21 @@ static int get_owner(lua_State *L) {
   return 1;
 }
 
+void set_destroyed_event(lua_State *L, Vm *vm, int actor, int index) {
+  Ref event = ref_to(check_event(L, vm, index));
+  tie(L, vm, actor, index);
+  Extra *extra = object_extra(&vm->engine, check_object(L, vm, actor, KIND_ACTOR));
+  if (!extra) raise_failure(L, vm);
+  extra->destroyed_event = event;
+}
+
 static int get_destroyed_event(lua_State *L) {
   Vm *vm = vm_of(L);
   const Extra *known = check_object(L, vm, 1, KIND_ACTOR)->extra;
   const Event *existing = known ? ref_get(known->destroyed_event) : NULL;
   if (existing && cell_push(L, vm, existing->cell) != LUA_TNIL) return 1;
   push_new_event(L, vm, 1);
-  Ref event = ref_to(check_event(L, vm, lua_gettop(L)));
-  tie(L, vm, 1, -1);
-  Extra *extra = object_extra(&vm->engine, check_object(L, vm, 1, KIND_ACTOR));
-  if (!extra) raise_failure(L, vm);
-  extra->destroyed_event = event;
+  set_destroyed_event(L, vm, 1, lua_gettop(L));
   return 1;
 }
 

@@ -23,17 +23,6 @@ static void follow_callable(lua_State *L, Vm *vm) {
   lua_replace(L, 3);
 }
 
-static void note_bound_name(lua_State *L) {
-  if (lua_getiuservalue(L, 1, EVENT_NAMES) != LUA_TTABLE) {
-    lua_newtable(L);
-    lua_pushvalue(L, -1);
-    lua_setiuservalue(L, 1, EVENT_NAMES);
-  }
-  lua_pushvalue(L, 3);
-  lua_pushboolean(L, true);
-  lua_rawset(L, -3);
-}
-
 static void unbind_callable(lua_State *L, Vm *vm, int callable) {
   Event *event = check_used_self(L);
   Object *object = to_object(L, vm, 2);
@@ -58,19 +47,21 @@ static void unbind_other_spelling(lua_State *L, Vm *vm) {
 
 static int bind(lua_State *L) {
   enum { OBJECT = 2, CALLABLE, OPTIONS };
-  static const char *const KEYS[] = {"args", NULL};
+  static const char *const KEYS[] = {"args", "transient", NULL};
   Vm *vm = open_vm_of(L);
   check_handle(L, 1, &EVENT);
   check_object(L, vm, OBJECT, KIND_OBJECT);
   check_callable(L, CALLABLE, OBJECT);
   bool has_options = check_options(L, OPTIONS, KEYS);
   lua_settop(L, OPTIONS);
-  if (lua_type(L, CALLABLE) == LUA_TSTRING) note_bound_name(L);
   follow_callable(L, vm);
   uint64_t variant = has_options && push_option(L, OPTIONS, "args", LUA_TTABLE)
                          ? fix_arguments(L, vm, CALLABLE)
                          : 0;
-  bind_listener(L, vm, 1, OBJECT, CALLABLE, listener_key(L, CALLABLE), variant);
+  bool is_transient = has_options && boolean_option(L, OPTIONS, "transient", false);
+  Listener *listener =
+      bind_listener(L, vm, 1, OBJECT, CALLABLE, listener_key(L, CALLABLE), variant);
+  if (listener) listener->is_transient = is_transient;
   return 0;
 }
 

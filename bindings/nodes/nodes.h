@@ -33,3 +33,21 @@ void timers_follow_reload(lua_State *L, Vm *vm);
 // Declares the functions in the table at that index.
 void declare_library(lua_State *L, Vm *vm, const char *name, int functions);
 bool is_library(lua_State *L, Vm *vm, int index);
+
+// ---- For checkpoints ----
+
+// What set_timer returns. Its user value is the callable.
+typedef struct TimerValue {
+  const HandleType *type;
+  TimerHandle handle;
+} TimerValue;
+
+typedef struct Weak {
+  const HandleType *type;
+  Ref object;
+} Weak;
+
+extern const HandleType TIMER, WEAK;
+
+// Makes the event at `index` what the actor's get_destroyed_event gives.
+void set_destroyed_event(lua_State *L, Vm *vm, int actor, int index);

@@ -114,12 +114,7 @@ static int get_game_instance(lua_State *L) {
 
 // ---- Weak pointers ----
 
-typedef struct Weak {
-  const HandleType *type;
-  Ref object;
-} Weak;
-
-static const HandleType WEAK = {"a weak pointer", sizeof(Weak), META_WEAK, 0};
+const HandleType WEAK = {"a weak pointer", sizeof(Weak), META_WEAK, 0};
 
 static int make_weak(lua_State *L) {
   Vm *vm = vm_of(L);

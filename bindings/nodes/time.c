@@ -12,7 +12,7 @@ static int get_time_seconds(lua_State *L) {
 }
 
 static int get_game_time_seconds(lua_State *L) {
-  lua_pushnumber(L, to_seconds(check_clock(L)->game.now));
+  lua_pushnumber(L, to_seconds(timeline_shown(&check_clock(L)->game)));
   return 1;
 }
 

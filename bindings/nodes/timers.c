@@ -2,19 +2,15 @@
 #include "bindings/model/callables.h"
 #include "bindings/nodes/nodes.h"
 
-typedef struct TimerValue {
-  const HandleType *type;
-  TimerHandle handle;
-} TimerValue;
-
-static const HandleType TIMER = {"a timer", sizeof(TimerValue), META_TIMER, 1};
+const HandleType TIMER = {"a timer", sizeof(TimerValue), META_TIMER, 1};
 
 static TimerOptions check_timer_options(lua_State *L, int index, int callable) {
-  static const char *const KEYS[] = {"loop", "first_delay", "real_time", "args", NULL};
+  static const char *const KEYS[] = {"loop", "first_delay", "real_time", "args", "transient", NULL};
   TimerOptions options = {0};
   if (!check_options(L, index, KEYS)) return options;
   options.loop = boolean_option(L, index, "loop", false);
   options.real_time = boolean_option(L, index, "real_time", false);
+  options.is_transient = boolean_option(L, index, "transient", false);
   options.has_first_delay = push_option(L, index, "first_delay", LUA_TNUMBER);
   if (options.has_first_delay) options.first_delay = lua_tonumber(L, -1);
   if (push_option(L, index, "args", LUA_TTABLE)) fix_arguments(L, vm_of(L), callable);
@@ -54,7 +50,8 @@ static TimerHandle *check_timer(lua_State *L) {
 static int arm_again(lua_State *L, bool (*arm)(Engine *, TimerHandle *, Cell)) {
   Vm *vm = vm_of(L);
   TimerHandle *handle = check_timer(L);
-  if (lua_getiuservalue(L, 1, 1) == LUA_TNIL) raise_error(L, "the timer is damaged");
+  if (lua_getiuservalue(L, 1, 1) == LUA_TNIL)
+    raise_error(L, "the timer came from a checkpoint, which could not hold its function");
   if (!arm(&vm->engine, handle, hold_callable(L, vm))) raise_failure(L, vm);
   return 0;
 }

@@ -6,7 +6,6 @@
 #include "bindings/nodes/nodes.h"
 #include "bindings/run/tasks.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { SHOWN_ARMS = 10 };
@@ -133,10 +132,6 @@ static bool is_wait_of(Engine *engine, Task *task, const Game *game) {
   return task->clock ? task->clock == &game->clock : search_game(engine, task->work.owner) == game;
 }
 
-static int compare_ages(const void *a, const void *b) {
-  return ((const Ref *)a)->serial < ((const Ref *)b)->serial ? -1 : 1;
-}
-
 // Pushes an array of the game's waiting tasks, oldest first, which ends with a zeroed one.
 static const Ref *push_waits(lua_State *L, Vm *vm, Game *game) {
   Ref home = ref_to(game);
@@ -148,7 +143,7 @@ static const Ref *push_waits(lua_State *L, Vm *vm, Game *game) {
     if (count < room && ref_get(home) && is_wait_of(&vm->engine, task, game))
       waits[count++] = ref_to(task);
   }
-  qsort(waits, count, sizeof *waits, compare_ages);
+  sort_by_age(waits, count);
   waits[count] = (Ref){0};
   return waits;
 }

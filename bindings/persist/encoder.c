@@ -373,11 +373,6 @@ static void postpone(Encoder *encoder, uint32_t number) {
   writer_postpone(&encoder->writer, number);
 }
 
-void encode_later(Encoder *encoder, int index) {
-  uint32_t number = meet(encoder, index);
-  if (number) postpone(encoder, number);
-}
-
 // Pushes the name of the table's metatable, or nil if it has none. False for any other value, with
 // nothing pushed.
 static bool push_metatable_name(Encoder *encoder, int index) {
@@ -456,7 +451,7 @@ static void encode_reference(Encoder *encoder, int index, const char *role) {
     encode_table_once(encoder, index);
   } else {
     luaL_checkstack(L, LUA_MINSTACK, NULL);
-    const Class *cls = to_class(L, encoder->vm, index);
+    const Class *cls = encoder->extension ? NULL : to_class(L, encoder->vm, index);
     if (cls) {
       encode_class(encoder, index, cls);
     } else if (!encoder->extension || !encoder->extension->encode(encoder, index)) {
@@ -489,25 +484,32 @@ void encode_contents(Encoder *encoder, int index, const char *name, int skipped)
   encoder->step_count--;
 }
 
-void encode_postponed(Encoder *encoder) {
+static void encode_met(Encoder *encoder, uint32_t number) {
   lua_State *L = encoder->L;
   int top = lua_gettop(L);
   char path[3 * PATH_END_BYTES + 1];
-  size_t path_at = 0;
-  for (uint32_t number = 0; (number = writer_next_postponed(&encoder->writer));) {
-    path_at += (size_t)(stpcpy(path, encoder->paths.bytes + path_at) - path) + 1;
-    begin_root(encoder, path);
-    lua_rawgeti(L, encoder->held, number);
-    write_met_start(&encoder->writer, number);
-    if (push_metatable_name(encoder, top + 1)) {
-      encode_table(encoder, top + 1);
-    } else if (encoder->extension && encoder->extension->encode_record) {
-      encoder->extension->encode_record(encoder, top + 1);
-    } else {
-      refuse_value(encoder, top + 1, "it is");
-    }
-    write_met_end(&encoder->writer, number);
-    encoder->step_count--;
-    lua_settop(L, top);
+  encoder->next_path +=
+      (size_t)(stpcpy(path, encoder->paths.bytes + encoder->next_path) - path) + 1;
+  begin_root(encoder, path);
+  lua_rawgeti(L, encoder->held, number);
+  write_met_start(&encoder->writer, number);
+  if (push_metatable_name(encoder, top + 1)) {
+    encode_table(encoder, top + 1);
+  } else {
+    refuse_value(encoder, top + 1, "it is");
   }
+  write_met_end(&encoder->writer, number);
+  encoder->step_count--;
+  lua_settop(L, top);
+}
+
+bool encode_next_postponed(Encoder *encoder) {
+  uint32_t number = writer_take_postponed(&encoder->writer);
+  if (number) encode_met(encoder, number);
+  return number;
+}
+
+void encode_postponed(Encoder *encoder) {
+  for (uint32_t number = 0; (number = writer_next_postponed(&encoder->writer));)
+    encode_met(encoder, number);
 }

@@ -11,11 +11,9 @@ typedef struct Encoder Encoder;
 // For values that a plain save refuses. With one, a key may be anything that a value may be. Each
 // function gets an absolute index and LUA_MINSTACK free slots, and may raise or leave values there.
 typedef struct Extension {
-  // Writes one value, usually a special, or calls encode_later or encode_refusal. Gives false, with
-  // nothing written, for a value that it does not know either.
+  // Writes one value, usually a special, or calls encode_refusal. Gives false, with nothing
+  // written, for a value that it does not know either. Classes are left to it too.
   bool (*encode)(Encoder *encoder, int index);
-  // Writes the one special that is the record of a value given to encode_later.
-  void (*encode_record)(Encoder *encoder, int index);
   // May be NULL. For a key that order.h has no order for, such as a timer: a number to sort it by,
   // which is the same in every process, or 0.
   uint64_t (*rank_key)(Encoder *encoder, int index);
@@ -45,7 +43,8 @@ struct Encoder {
   bool has_registered;
   int step_count;
   PathStep steps[MAX_PATH_STEPS];
-  Text paths; // of the postponed values, each with a NUL after it
+  Text paths; // of the postponed tables, each with a NUL after it
+  size_t next_path;
 };
 
 // Pushes three values, which must stay where they are. The encoder's memory is freed when they
@@ -58,10 +57,9 @@ void encode_value(Encoder *encoder, int index, const char *name);
 // Writes a table's own contents, whatever its metatable, but for the keys that the table at
 // `skipped` has (0 for none). They get no identity, so this suits an object's fields.
 void encode_contents(Encoder *encoder, int index, const char *name, int skipped);
-// Writes a reference to the value's record, which is written once, by encode_postponed. A chain of
-// records therefore needs no recursion.
-void encode_later(Encoder *encoder, int index);
 // Refuses the value that is being encoded, and writes null in its place.
 void encode_refusal(Encoder *encoder, const char *cause);
-// Once, after the last section: writes the records and tables that were left for the end.
+// Writes the next of the tables that were left for later as an item of a list, if there is one.
+bool encode_next_postponed(Encoder *encoder);
+// After the last section: writes the rest of them, in a section of their own.
 void encode_postponed(Encoder *encoder);

@@ -132,29 +132,6 @@ static void plan_stream(Loading *loading, const Taker *taker) {
   lua_rawset(L, loading->streams);
 }
 
-// The version to migrate from, or 0 if it is the class's own.
-static lua_Integer check_versions(Loading *loading, const Taker *taker) {
-  Decoder *decoder = &loading->decoder;
-  Engine *engine = &decoder->vm->engine;
-  const char *name = taker->cls->name->text;
-  lua_Integer stored = note_version(taker->note);
-  lua_Integer own = check_save_version(decoder->L, decoder->vm, taker->cls);
-  if (!stored) raise_unloadable(decoder, "it is damaged: the version of %s is bad", name);
-  if (stored > own) {
-    raise_unloadable(decoder, "it holds %s at version %I, which is newer than its save_version, %I",
-                     name, stored, own);
-  }
-  Object *object = to_object(decoder->L, decoder->vm, taker->object);
-  if (stored == own || !object) return 0;
-  if (!class_has_hook(taker->cls, ON_MIGRATE) &&
-      !engine->runner->has_own_hook(engine, object, ON_MIGRATE)) {
-    raise_unloadable(decoder,
-                     "it holds %s at version %I, and %s has save_version %I but no on_migrate",
-                     name, stored, name, own);
-  }
-  return stored;
-}
-
 // Unless a migration wants them, fields that the class does not list are only marked, so a name
 // that is gone with its field fails no load.
 static void decode_fields(Loading *loading, const Taker *taker, bool wants_all) {
@@ -174,18 +151,6 @@ static void decode_fields(Loading *loading, const Taker *taker, bool wants_all) 
     lua_rawset(L, taker->data);
   }
   decode_rest(decoder);
-}
-
-static bool run_migration(Engine *engine, Object *object, lua_State *L) {
-  return call_hook(engine, object, ON_MIGRATE, &(Arguments){.values = L, .count = 2}) !=
-         OUTCOME_FAILED;
-}
-
-static void migrate(lua_State *L, Vm *vm, const Taker *taker, lua_Integer from) {
-  lua_pushvalue(L, taker->data);
-  lua_pushinteger(L, from);
-  Object *object = to_object(L, vm, taker->object);
-  if (object && object_is_valid(object)) CALL_CORE(L, vm, run_migration(&vm->engine, object, L));
 }
 
 // Pushes the set of the fields that were nil.
@@ -247,9 +212,10 @@ static void plan_fields(Loading *loading, Taker *taker) {
   lua_newtable(L);
   taker->data = lua_gettop(L);
   taker->fields = taker->data - 1;
-  lua_Integer from = check_versions(loading, taker);
+  lua_Integer from =
+      check_versions(&loading->decoder, taker->object, taker->cls, note_version(taker->note));
   decode_fields(loading, taker, from);
-  if (from) migrate(L, loading->decoder.vm, taker, from);
+  if (from) migrate(L, loading->decoder.vm, taker->object, taker->data, from);
   plan_changes(loading, taker);
   warn_of_untaken(loading, taker);
 }
@@ -407,6 +373,8 @@ static int load_file(lua_State *L) {
   push_subtable(L, LOAD, LOAD_MADE);
   Loading loading;
   begin_loading(L, &loading, game, LOAD);
+  if (document_section(&file->document, CHECKPOINT_SECTION))
+    raise_unloadable(&loading.decoder, "it is a checkpoint; use load_checkpoint");
   index_section(&loading, document_section(&file->document, "data"), LOAD_DATA);
   index_section(&loading, document_section(&file->document, NOTES_SECTION), LOAD_NOTES);
   bool is_wanted_later = plan_all(&loading);

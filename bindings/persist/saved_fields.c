@@ -49,6 +49,38 @@ lua_Integer check_save_version(lua_State *L, Vm *vm, const Class *cls) {
   return version;
 }
 
+lua_Integer check_versions(Decoder *decoder, int index, const Class *cls, lua_Integer stored) {
+  Engine *engine = &decoder->vm->engine;
+  const char *name = cls->name->text;
+  lua_Integer own = check_save_version(decoder->L, decoder->vm, cls);
+  if (stored < 1) raise_unloadable(decoder, "it is damaged: the version of %s is bad", name);
+  if (stored > own) {
+    raise_unloadable(decoder, "it holds %s at version %I, which is newer than its save_version, %I",
+                     name, stored, own);
+  }
+  Object *object = to_object(decoder->L, decoder->vm, index);
+  if (stored == own || !object) return 0;
+  if (!class_has_hook(cls, ON_MIGRATE) &&
+      !engine->runner->has_own_hook(engine, object, ON_MIGRATE)) {
+    raise_unloadable(decoder,
+                     "it holds %s at version %I, and %s has save_version %I but no on_migrate",
+                     name, stored, name, own);
+  }
+  return stored;
+}
+
+static bool run_migration(Engine *engine, Object *object, lua_State *L) {
+  return call_hook(engine, object, ON_MIGRATE, &(Arguments){.values = L, .count = 2}) !=
+         OUTCOME_FAILED;
+}
+
+void migrate(lua_State *L, Vm *vm, int index, int data, lua_Integer from) {
+  lua_pushvalue(L, data);
+  lua_pushinteger(L, from);
+  Object *object = to_object(L, vm, index);
+  if (object && object_is_valid(object)) CALL_CORE(L, vm, run_migration(&vm->engine, object, L));
+}
+
 void push_savers(lua_State *L, Vm *vm, Game *game) {
   int savers = lua_gettop(L) + 1, managers = savers + 2;
   luaL_checkstack(L, LUA_MINSTACK, NULL);

@@ -266,3 +266,13 @@ void modules_use_folder(lua_State *L, Vm *vm, const char *folder, bool is_projec
   lua_rawseti(L, top + 1, is_project ? PROJECT_FOLDER : SCRIPT_FOLDER);
   lua_settop(L, top);
 }
+
+bool push_module_folder(lua_State *L, bool is_project) {
+  bool is_known = lua_rawgetp(L, LUA_REGISTRYINDEX, &SEARCHER_KEY) == LUA_TTABLE;
+  if (is_known) {
+    is_known = lua_rawgeti(L, -1, is_project ? PROJECT_FOLDER : SCRIPT_FOLDER) == LUA_TSTRING;
+    lua_remove(L, -2);
+  }
+  if (!is_known) lua_pop(L, 1);
+  return is_known;
+}

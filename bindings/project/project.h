@@ -34,6 +34,8 @@ void push_loaded(lua_State *L);
 void settle_module_value(lua_State *L, const char *name);
 // Lets `require` find modules in the folder, in place of the last project's or script's.
 void modules_use_folder(lua_State *L, Vm *vm, const char *folder, bool is_project);
+// Pushes the latest folder that it was given, or nothing.
+bool push_module_folder(lua_State *L, bool is_project);
 
 // Whether the path is a folder. It fails as the core does, and never raises.
 bool check_project_folder(Engine *engine, const char *root);

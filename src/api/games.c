@@ -64,6 +64,8 @@ bool wh_game_status_of(wh_engine *engine, wh_object game, wh_game_status *status
                              .world_time = timeline_world_seconds(&clock->game),
                              .fps = clock->fps,
                              .frames = clock->frame_count,
+                             .seconds_driven = to_seconds(clock->real.now),
+                             .frames_driven = clock->frame_count - clock->frames_jumped,
                              .is_paused = clock->paused,
                              .is_idle = game_is_idle(self),
                              .has_started = self->has_started};

@@ -1,5 +1,7 @@
 #include "base/pool.h"
 
+#include <stdlib.h>
+
 enum { FIRST_CHUNK_RECORDS = 4, LARGEST_CHUNK_RECORDS = 1024 };
 
 static size_t chunk_bytes(const Pool *pool, size_t records) {
@@ -44,4 +46,16 @@ void pool_close(Pool *pool, Memory *memory) {
     memory_free(memory, chunk, chunk_bytes(pool, chunk->capacity));
   }
   *pool = (Pool){.record_size = pool->record_size};
+}
+
+static int compare_ages(const void *a, const void *b) {
+  uint64_t first = ((const Ref *)a)->serial;
+  uint64_t second = ((const Ref *)b)->serial;
+  return (first > second) - (first < second);
+}
+
+void sort_by_age(Ref *refs, size_t count) {
+  size_t sorted = 1;
+  while (sorted < count && refs[sorted - 1].serial <= refs[sorted].serial) sorted++;
+  if (sorted < count) qsort(refs, count, sizeof *refs, compare_ages);
 }

@@ -60,6 +60,9 @@ static inline Ref ref_to(void *record) {
   return (Ref){record, record ? ((PoolRecord *)record)->serial : 0};
 }
 
+// Oldest first.
+void sort_by_age(Ref *refs, size_t count);
+
 // The record, or NULL once it has been given back.
 static inline void *ref_get(Ref ref) {
   return ref.record && ((PoolRecord *)ref.record)->serial == ref.serial ? ref.record : NULL;

@@ -67,11 +67,12 @@ static bool update_players(Loop *loop) {
 
 // How much of --frames or --seconds the game has done, from 0 to 1.
 static double share_done(const Options *options, const wh_game_status *status) {
-  double frames = (double)status->frames;
+  double frames = (double)status->frames_driven;
   if (options->frames >= 0 && frames >= options->frames) return 1;
-  if (options->seconds >= 0 && status->uptime + 0.5 / status->fps > options->seconds) return 1;
+  if (options->seconds >= 0 && status->seconds_driven + 0.5 / status->fps > options->seconds)
+    return 1;
   return fmax(options->frames > 0 ? frames / options->frames : 0,
-              options->seconds > 0 ? status->uptime / options->seconds : 0);
+              options->seconds > 0 ? status->seconds_driven / options->seconds : 0);
 }
 
 // The loop's time of the next frame. Infinite when there is none.

@@ -218,20 +218,16 @@ void actor_remove_tag(Engine *engine, Object *actor, const char *text) {
   if (tag) free_tag(engine, tag);
 }
 
+const char *actor_tag_at(const Link *link) { return CONTAINER_OF(link, Tag, in_actor)->name->text; }
+
 void actor_free_tags(Engine *engine, Object *actor) {
   if (!actor->extra) return;
   LIST_EACH (link, &actor->extra->tags) free_tag(engine, CONTAINER_OF(link, Tag, in_actor));
 }
 
-static int compare_serials(const void *a, const void *b) {
-  uint64_t first = ((const Ref *)a)->serial;
-  uint64_t second = ((const Ref *)b)->serial;
-  return (first > second) - (first < second);
-}
-
 // Sorts the answer, and the group to match so that the next query need not.
 static void sort_group(Engine *engine, TagGroup *group, const Name *name, ActorList *actors) {
-  if (actors->count) qsort(actors->items, actors->count, sizeof(Ref), compare_serials);
+  sort_by_age(actors->items, actors->count);
   for (size_t i = 0; i < actors->count; i++) {
     list_move(&group->members, &find_tag(engine, actors->items[i].record, name)->in_group);
   }

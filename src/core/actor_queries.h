@@ -27,6 +27,9 @@ bool actor_add_tag(Engine *engine, Object *actor, const char *text);
 void actor_remove_tag(Engine *engine, Object *actor, const char *text);
 bool actor_has_tag(Engine *engine, const Object *actor, const char *text);
 
+// For a link of Extra.tags.
+const char *actor_tag_at(const Link *link);
+
 // For freeing an object's record and a world's, in either order.
 void actor_free_tags(Engine *engine, Object *actor);
 void actor_queries_free(Engine *engine, ActorQueries *queries);

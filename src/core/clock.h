@@ -10,6 +10,7 @@ typedef enum AlarmKind { ALARM_TIMER, ALARM_TASK } AlarmKind;
 
 typedef struct Timeline {
   int64_t now, world_began;
+  int64_t jumped; // `now` never goes back, so a load moves the time that scripts see by this
   double surplus; // by how much of a unit the last step was rounded up
   AlarmQueue queue;
 } Timeline;
@@ -21,6 +22,7 @@ typedef struct Clock {
   int64_t delta_units;
   bool paused;
   uint64_t frame_count;
+  uint64_t frames_jumped; // what loads have added to that; it wraps round for a step back
   DueList due;
   size_t armed, room; // alarms that are set, and how many the due list can take
 } Clock;
@@ -38,7 +40,12 @@ static inline bool is_duration(double seconds) {
 // False, with a failure that names `what`, unless low <= value <= high.
 bool check_range(Engine *engine, const char *what, double value, double low, double high);
 
-static inline double clock_uptime(const Clock *clock) { return to_seconds(clock->real.now); }
+static inline int64_t timeline_shown(const Timeline *timeline) {
+  return timeline->now + timeline->jumped;
+}
+static inline double clock_uptime(const Clock *clock) {
+  return to_seconds(timeline_shown(&clock->real));
+}
 static inline double timeline_world_seconds(const Timeline *timeline) {
   return to_seconds(timeline->now - timeline->world_began);
 }

@@ -1,5 +1,6 @@
 #include "core/engine.h"
 
+#include "core/checkpoints.h"
 #include "core/events.h"
 #include "core/teardown.h"
 #include "core/timers.h"
@@ -127,6 +128,16 @@ static void end_quitting_games(Engine *engine) {
   }
 }
 
+// A checkpoint's callbacks may end any game, so the walk starts again after each.
+static void run_checkpoints(Engine *engine) {
+  for (Link *link = engine->games.next; link != &engine->games; link = link->next) {
+    Game *game = CONTAINER_OF(link, Game, link);
+    if (!game->checkpoints_asked || !game_is_at_rest(engine, game)) continue;
+    game_run_checkpoints(engine, game);
+    link = &engine->games;
+  }
+}
+
 void engine_deliver_faults(Engine *engine) {
   if (engine->runner->deliver_faults) engine->runner->deliver_faults(engine);
 }
@@ -142,6 +153,7 @@ void engine_settle(Engine *engine) {
     engine->is_unsettled = false;
     while (!list_is_empty(&engine->stirred))
       game_take_up(engine, CONTAINER_OF(engine->stirred.next, Game, stirred));
+    if (engine->runner->run_checkpoints) run_checkpoints(engine);
     engine_deliver_faults(engine);
     end_quitting_games(engine);
   }

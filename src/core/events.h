@@ -11,6 +11,8 @@ struct Listener {
   uint64_t key;     // tells the object's callables apart
   uint64_t variant; // tells the same callable's fixed arguments apart; 0 for none
   bool is_head;     // of its family
+  bool is_transient;
+  bool is_founding; // an on_init made it, which each start of its game runs again
   Link family;      // a ring of the listeners that differ only in their variants
   size_t place;
   Link link; // in the object's listeners

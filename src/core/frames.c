@@ -1,5 +1,5 @@
 // A game's frames.
-#include "core/game.h"
+#include "core/checkpoints.h"
 
 #include "core/search.h"
 #include "core/teardown.h"
@@ -10,7 +10,7 @@
 // Less than this much of a frame is the error of a decimal fraction.
 #define NEGLIGIBLE_FRAMES 1e-9
 
-static bool is_in_callback_of(Engine *engine, const Game *game) {
+bool game_is_in_callback(Engine *engine, const Game *game) {
   for (Call *call = engine->call; call; call = call->parent) {
     World *world = call->object ? search_without_overrides(engine, call->object) : NULL;
     if (world && world->game == game) return true;
@@ -23,7 +23,7 @@ static bool can_step(Engine *engine, Game *game) {
     return object_fail(engine, &game->object,
                        " has no world yet: call initialize_standalone first, or use wh.new_game");
   }
-  if (game->is_busy || !game_is_live(game) || is_in_callback_of(engine, game)) {
+  if (game->is_busy || !game_is_live(game) || game_is_in_callback(engine, game)) {
     return object_fail(engine, &game->object,
                        " cannot run a frame from inside one of its own callbacks; use delay");
   }
@@ -94,6 +94,7 @@ static bool step(Engine *engine, Game *game, double seconds) {
   run_frame(engine, game, seconds);
   game->is_busy = false;
   if (UNLIKELY(observer)) observer->end_frame(observer->user, game);
+  if (UNLIKELY(game->checkpoints_asked)) game_run_checkpoints(engine, game);
   if (UNLIKELY(engine->is_unsettled)) engine_deliver_faults(engine);
   return !game->wants_to_quit || object_destroy(engine, &game->object);
 }

@@ -37,6 +37,7 @@ struct Game {
   bool init_failed; // an on_init, during the start
   bool ran_init, has_started;
   uint64_t loads, loads_seen; // how many there have been, and how many have reached the game itself
+  size_t checkpoints_asked;   // saves and loads that wait for it to be at rest
   uint64_t seed;
   double owed_frames; // the part of a frame that game_advance has rounded away
   Clock clock;
@@ -105,6 +106,7 @@ bool game_restore(Engine *engine, Game *game, Object *object, uint64_t *loads_se
 // The caller holds nothing; the game may be gone afterwards. game_step's default is 1 / clock.fps.
 bool game_step(Engine *engine, Game *game, double seconds);
 bool game_advance(Engine *engine, Game *game, double seconds);
+bool game_is_in_callback(Engine *engine, const Game *game);
 // Whether nothing is left that time alone could run.
 bool game_is_idle(const Game *game);
 bool game_quit(Engine *engine, Game *game, int64_t code);

@@ -9,7 +9,7 @@
 // Any callback can change the roster, so only a Ref to a manager is kept across one.
 #include "core/managers.h"
 
-#include "core/game.h"
+#include "core/checkpoints.h"
 #include "core/search.h"
 #include "core/tasks.h"
 #include "core/teardown.h"
@@ -129,6 +129,8 @@ static bool run_init(Engine *engine, Manager *manager, Game *game) {
   if (!object_is_live(&manager->object)) return true;
   manager->stage = MANAGER_INITIALIZING;
   manager->ran_init = true;
+  manager->is_founder = game && (game->phase == PHASE_MANAGERS || game->phase == PHASE_OWN_INIT) &&
+                        is_game_manager(game, &manager->object);
   Outcome outcome = call_hook(engine, &manager->object, ON_INIT, NULL);
   if (outcome != OUTCOME_WAITING) finish_init(engine, manager, game, outcome);
   return true;
@@ -561,6 +563,38 @@ bool managers_add(Engine *engine, Game *game, Class *cls, Ref *added) {
   }
   object_release(engine, &game->object);
   return is_added;
+}
+
+// ---- Coming back from a checkpoint ----
+
+bool manager_enlist(Engine *engine, Game *game, Manager *manager) {
+  Roster *roster = &game->roster;
+  Text faults = {.memory = engine->memory};
+  bool is_added = roster_add(engine, roster, manager->object.cls, &faults) ||
+                  engine_fail_with_lines(engine, &faults);
+  text_free(&faults);
+  size_t place = roster_entry_of(roster, manager->object.cls);
+  if (!is_added || place >= roster->entries.count) return is_added;
+  roster->entries.items[place].manager = ref_to(manager);
+  manager->is_listed = manager->began_creation = true;
+  return true;
+}
+
+void manager_come_back(Engine *engine, Manager *manager) {
+  Game *game = ref_get(manager->game);
+  manager->stage = MANAGER_READY;
+  manager->ran_init = manager->has_started = true;
+  manager->loads_seen = game ? game->loads : 0;
+  manager_leave_turns(engine, manager);
+  join_shutdown_order(engine, manager);
+}
+
+void managers_start_missing(Engine *engine, Game *game, Class *cls) {
+  Ref added = {0};
+  size_t place = roster_entry_of(&game->roster, cls);
+  bool is_made = place >= game->roster.entries.count || make(engine, game, place);
+  if (!is_made || !managers_add(engine, game, cls, &added))
+    engine_report_failure(engine, &game->object, ON_INIT);
 }
 
 // ---- Lookups ----

@@ -17,6 +17,9 @@ typedef struct InitWait {
   int64_t warns_at; // in its game's uptime; 0 once it has
 } InitWait;
 
+// What the checkpoint that is being loaded does with a game manager.
+typedef enum InLoad { IN_LOAD_SPARED, IN_LOAD_KEPT, IN_LOAD_ENDED } InLoad;
+
 struct Manager {
   Object object;
   Ref owner;
@@ -30,6 +33,8 @@ struct Manager {
   size_t next_dependency; // while it is being prepared
   bool is_listed;         // on a game's roster, not made by hand
   bool began_creation, ran_init, has_started;
+  bool is_founder; // its on_init ran before the first level, so each start makes it again
+  InLoad in_load;
   uint64_t loads_seen; // how many of its game's loads have reached it
   uint64_t barren_in_search;
   Manager *initializing_for; // the manager whose turn it interrupted
@@ -70,6 +75,12 @@ void managers_notify(Engine *engine, Link *turns, Callback hook, const Arguments
 // whose on_init has not begun, or that is added later, gets Runner.restore and on_loaded after its
 // on_init.
 bool managers_notify_loaded(Engine *engine, Game *game);
+
+// For a checkpoint's load. The first puts a manager on the game's roster. The second does what the
+// end of its on_init would have. The third makes and starts the world's manager of that class.
+bool manager_enlist(Engine *engine, Game *game, Manager *manager);
+void manager_come_back(Engine *engine, Manager *manager);
+void managers_start_missing(Engine *engine, Game *game, Class *cls);
 
 // Takes a manager that has been destroyed off its game's roster.
 void managers_forget(Engine *engine, Manager *manager);

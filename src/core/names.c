@@ -65,6 +65,7 @@ const char *callback_name(Callback callback) {
       [CALL_ARM] = "arm",
       [CALL_CLOSE] = "cancelled wait",
       [CALL_TRAVEL] = "open_level",
+      [CALL_CHECKPOINT] = "checkpoint",
       [CALL_FILE] = "file",
   };
   return NAMES[callback];

@@ -47,6 +47,8 @@ typedef struct Runner {
   // second gives the kept ones to their handlers, at a point where those may do anything.
   bool (*keep_fault)(Engine *engine, Game *game, const Fault *fault);
   void (*deliver_faults)(Engine *engine);
+  // Carries out the saves and loads that have been asked for, or with `refuses` reports them.
+  void (*run_checkpoints)(Engine *engine, Game *game, bool refuses);
   // Whether the instance itself holds a hook that its class lacks.
   bool (*has_own_hook)(Engine *engine, Object *object, Callback hook);
 

@@ -17,6 +17,7 @@ static bool arm(Engine *engine, TimerHandle *handle, int64_t delay, Cell callabl
   *timer = (Timer){.serial = engine_serial(engine),
                    .callable = callable,
                    .real_time = handle->real_time,
+                   .is_transient = handle->is_transient,
                    .period = handle->loop ? handle->period : 0,
                    .game = game,
                    .waiting_firing = handle->waiting_firing};
@@ -48,7 +49,8 @@ bool timer_set(Engine *engine, TimerHandle *handle, Object *owner, Game *game, d
                           .game = ref_to(game),
                           .period = to_units(seconds),
                           .loop = options.loop,
-                          .real_time = options.real_time};
+                          .real_time = options.real_time,
+                          .is_transient = options.is_transient};
   return arm(engine, handle, to_units(options.has_first_delay ? options.first_delay : seconds),
              callable);
 }

@@ -7,7 +7,7 @@
 struct Timer {
   uint64_t serial;
   Cell callable;
-  bool real_time;
+  bool real_time, is_transient;
   int64_t period; // 0 for one firing
   Alarm alarm;    // not set while the timer is stalled
   Work work;
@@ -19,11 +19,11 @@ struct Timer {
 typedef struct TimerHandle {
   Ref timer, owner, game, waiting_firing;
   int64_t period, paused_remaining;
-  bool loop, real_time, is_paused;
+  bool loop, real_time, is_transient, is_paused;
 } TimerHandle;
 
 typedef struct TimerOptions {
-  bool loop, real_time, has_first_delay;
+  bool loop, real_time, is_transient, has_first_delay;
   double first_delay;
 } TimerOptions;
 

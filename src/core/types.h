@@ -50,10 +50,11 @@ typedef enum Callback {
   CALL_TIMER = HOOK_COUNT,
   CALL_EVENT,
   CALL_TASK,
-  CALL_ARM,    // a function of wait_any or wait_all
-  CALL_CLOSE,  // the <close> variables of a cancelled wait
-  CALL_TRAVEL, // only in the report of a travel that failed
-  CALL_FILE,   // a file's top level; its call has no object
+  CALL_ARM,        // a function of wait_any or wait_all
+  CALL_CLOSE,      // the <close> variables of a cancelled wait
+  CALL_TRAVEL,     // only in the report of a travel that failed
+  CALL_CHECKPOINT, // only in reports too
+  CALL_FILE,       // a file's top level; its call has no object
 } Callback;
 
 typedef enum EndReason { END_NONE, END_DESTROYED, END_LEVEL_TRANSITION, END_QUIT } EndReason;

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define SAVE_FORMAT_NAME "worldhost-save"
+#define CHECKPOINT_SECTION "checkpoint"
 
 enum {
   SAVE_VERSION = 2,

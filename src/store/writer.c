@@ -248,17 +248,20 @@ void writer_postpone(Writer *writer, uint32_t number) {
   write_reference(writer, &writer->met.items[number - 1]);
 }
 
+uint32_t writer_take_postponed(Writer *writer) {
+  bool has_any = writer->postponed_written < writer->postponed.count;
+  return has_any ? writer->postponed.items[writer->postponed_written++] : 0;
+}
+
 uint32_t writer_next_postponed(Writer *writer) {
-  if (!writer->postponed.count) return 0;
-  if (!writer->postponed_written) {
+  uint32_t number = writer_take_postponed(writer);
+  if (number && !writer->is_in_shared) {
     write_section(writer, "shared");
     write_list_start(writer);
   }
-  if (writer->postponed_written < writer->postponed.count) {
-    return writer->postponed.items[writer->postponed_written++];
-  }
-  write_list_end(writer);
-  return 0;
+  if (!number && writer->is_in_shared) write_list_end(writer);
+  writer->is_in_shared = number;
+  return number;
 }
 
 // What goes in front of a value that has an id. A brace goes after it.

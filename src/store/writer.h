@@ -19,7 +19,7 @@ typedef struct Writer {
   Text text;
   bool is_one_line; // for a line of JSON Lines, which has no format and version either
   bool is_too_large;
-  bool is_first, follows_key;
+  bool is_first, follows_key, is_in_shared;
   int depth;
   Map numbers;       // identity -> its number
   ARRAY_OF(Met) met; // by number, less 1
@@ -72,5 +72,7 @@ void write_met_start(Writer *writer, uint32_t number);
 void write_met_end(Writer *writer, uint32_t number);
 // Writes a reference, and leaves the value for the section `shared`.
 void writer_postpone(Writer *writer, uint32_t number);
-// After the last section: the number of the next postponed value to write, or 0 at the end.
+// The number of the next postponed value to write, or 0 if there is none.
+uint32_t writer_take_postponed(Writer *writer);
+// The same after the last section. It begins and ends the section `shared`.
 uint32_t writer_next_postponed(Writer *writer);

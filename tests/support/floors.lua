@@ -14,7 +14,8 @@ local STANDS_ON = {
   ["bindings/nodes"] = { "bindings/run" },
   ["bindings/persist"] = { "bindings/nodes" },
   ["bindings/project"] = { "bindings/persist" },
-  ["bindings"] = { "bindings/project" },
+  ["bindings/checkpoint"] = { "bindings/project" },
+  ["bindings"] = { "bindings/checkpoint" },
   ["bindings/embed"] = { "bindings" },
   ["src/command"] = { "src/base", "src/include" },
 }

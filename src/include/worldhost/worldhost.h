@@ -230,6 +230,7 @@ typedef struct wh_class_spec {
   bool world_scoped;             // a manager's
   double tick_interval;
   bool tick_when_paused;
+  bool properties_are_state; // they are all of an instance's state, so a checkpoint may save it
 } wh_class_spec;
 
 // "Object", "Manager", "GameInstance", "World", "Actor" or "ActorComponent".
@@ -292,6 +293,8 @@ WH_API bool wh_advance(wh_engine *engine, wh_object game, double seconds);
 typedef struct wh_game_status {
   double uptime, world_time, fps;
   uint64_t frames;
+  double seconds_driven; // these two are `uptime` and `frames`, but no checkpoint changes them
+  uint64_t frames_driven;
   bool is_paused;
   bool is_idle;     // no tick, timer, wait on time or travel is left
   bool has_started; // false while an on_init of its start is waiting

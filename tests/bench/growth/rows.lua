@@ -472,6 +472,38 @@ row("Object:save_managers Object:load_managers Object:on_loaded Object:on_migrat
   end
 end)
 
+local function crowd()
+  local Armor, alarm = wh.ActorComponent:extend "Armor", wh.Event:new()
+  function Pawn.wake() end
+  game.alarm = alarm
+  many(function(i)
+    local pawn = game:spawn_actor(Pawn, { x = i, leader = game.last })
+    pawn.armor, pawn.nap, game.last = pawn:add_component(Armor), pawn:set_timer(i, pawn.wake), pawn
+    pawn:add_tag("team" .. i % 7)
+    alarm:bind(pawn, "wake", { args = { i } })
+  end)
+  collectgarbage()
+end
+
+row("Object:save_checkpoint", function()
+  crowd()
+  return function() assert(game:save_checkpoint "slot") end
+end)
+
+row("Object:load_checkpoint", function()
+  crowd()
+  assert(game:save_checkpoint "slot")
+  return function() assert(game:load_checkpoint "slot") end
+end)
+
+row("Object:save_checkpoint Object:load_checkpoint, many managers", function()
+  local Helper = wh.Manager:extend "Helper"
+  game.helpers = many(function() return Helper:new(game) end)
+  many(function(i) game:add_manager(wh.Manager:extend("Late" .. i)) end)
+  collectgarbage()
+  return function() assert(game:save_checkpoint "slot" and game:load_checkpoint "slot") end
+end)
+
 -- ---- Games and contexts ----
 
 local Game = hooked(wh.GameInstance:extend "Game", "on_init on_start on_shutdown")

@@ -1,0 +1,66 @@
+// Between the files that write a checkpoint. No finalizer and no script runs while they work, so
+// they may keep the core's pointers.
+#pragma once
+
+#include "bindings/checkpoint/checkpoint.h"
+
+// Something that has an id, and whose record is written in its turn.
+typedef struct Item {
+  RecordKind kind;
+  bool has_founder_home; // an event in the fields of the game, or of a manager that its start makes
+  void *record;          // the core's; if NULL, Saver.values has the value
+} Item;
+
+typedef struct Saver {
+  Owner owner;
+  lua_State *L;
+  Vm *vm;
+  Game *game;
+  Encoder *encoder;
+  Writer *writer;
+  ARRAY_OF(Item) items; // by id, less 1
+  Map ids;              // by address
+  Map traits;           // of classes, by address
+  Map namesakes;        // a class's name -> how many classes have it
+  RefList refs;         // for sorting
+  Text name;            // of what is being written, to start the paths of refusals
+  const Object *holder; // the game or game manager whose fields are being written
+
+  // Stack indices.
+  int values;  // id -> value
+  int unsaved; // class -> the set of its unsaved fields
+  int methods; // function -> its class and name; nil until it is needed
+  int homes;   // two lists: of the events' paths that `defaults` has too, and of the others
+} Saver;
+
+// Each of the first four gives the id that it has, or a new one.
+uint32_t id_of_record(Saver *saver, RecordKind kind, void *record);
+uint32_t id_of_value(Saver *saver, RecordKind kind, int index);
+// 0 for one that is not saved, but for a game manager, which a load finds again.
+uint32_t id_of_object(Saver *saver, Object *object);
+// 0 for a function that is no method.
+uint32_t id_of_method(Saver *saver, int index);
+
+bool is_transient(Saver *saver, const Object *object);
+// Pushes the class's set of unsaved fields and gives its index, or gives 0.
+int push_skipped_fields(Saver *saver, const Class *cls);
+// Whether it stays bound across a load, and so is not saved.
+bool is_lasting(Saver *saver, const Listener *listener);
+// Takes lua_pushfstring's formats.
+void refuse(Saver *saver, const char *format, ...);
+// Appends to the list of homes the path on top of the stack, which it pops: a list of two places
+// for ids, and then the keys from saver->holder to the event.
+void add_home(Saver *saver, uint32_t event);
+
+extern const Extension CHECKPOINT_VALUES;
+void write_record(Saver *saver, uint32_t id);
+
+static inline void write_member(Writer *writer, const char *key, int64_t integer) {
+  write_key(writer, key);
+  write_integer(writer, integer);
+}
+static inline void write_flag(Writer *writer, const char *key, bool is_set) {
+  if (!is_set) return;
+  write_key(writer, key);
+  write_boolean(writer, true);
+}
