@@ -5,16 +5,18 @@
 #include "bindings/nodes/nodes.h"
 #include "bindings/persist/saved_fields.h"
 #include "bindings/persist/settings.h"
+#include "bindings/project/data_tables.h"
 #include "bindings/project/project.h"
 #include "bindings/project/reload.h"
 #include "bindings/run/runner.h"
 #include "bindings/run/tasks.h"
 
 static void (*const TOPICS[])(lua_State *, Vm *) = {
-    open_cells,     open_runner,   open_metatables, open_defaults, open_classes,    open_objects,
-    open_managers,  open_games,    open_events,     open_waits,    open_tasks,      open_wait_list,
-    open_worlds,    open_actors,   open_time,       open_timers,   open_output,     open_saves,
-    open_libraries, open_settings, open_new_game,   open_reload,   open_checkpoints};
+    open_cells,    open_runner,    open_metatables,  open_defaults,   open_classes,
+    open_objects,  open_managers,  open_games,       open_events,     open_waits,
+    open_tasks,    open_wait_list, open_worlds,      open_actors,     open_time,
+    open_timers,   open_output,    open_saves,       open_libraries,  open_settings,
+    open_new_game, open_reload,    open_data_tables, open_checkpoints};
 
 static void pin(Engine *engine, Cell cell, bool pinned) {
   cell_pin(engine_vm(engine), cell, pinned);

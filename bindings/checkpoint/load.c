@@ -112,6 +112,7 @@ static int load_file(lua_State *L) {
       .vm = vm,
       .game = (Game *)check_object(L, vm, GAME, KIND_GAME),
       .document = &((SlotFile *)lua_touserdata(L, SLOT_FILE))->document};
+  loader.decoder.game = ref_to(loader.game);
   lua_pushlightuserdata(L, &loader);
   lua_State *previous = vm_enter(L, vm);
   object_hold(&loader.game->object);

@@ -57,6 +57,12 @@ function wh.defer(fn) end
 ---@return T
 function wh.register(name, value) end
 
+---Reads a CSV sheet as a read-only table of rows by key. A relative path is from the project's folder, or the script's.
+---@param path string
+---@param columns table<string, string|table> Each column's type, such as `"integer"`, `"float?"`, `"string[]"` or a data table.
+---@return table<string, table<string, any>>
+function wh.data_table(path, columns) end
+
 ---Loads a changed file into the running game. Returns true, or nil and a message.
 ---@param path string
 ---@return boolean? reloaded

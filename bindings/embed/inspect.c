@@ -2,6 +2,7 @@
 #include "bindings/embed/embed.h"
 #include "bindings/embed/source_slips.h"
 #include "bindings/persist/settings.h"
+#include "bindings/project/data_tables.h"
 
 #include <string.h>
 
@@ -90,6 +91,9 @@ static void check_files(lua_State *L, Vm *vm, const char *root) {
   }
   push_source_slips(L, vm, PATHS, CLASSES);
   append_all(L, FAULTS);
+  push_sheet_trier(L, vm, root);
+  push_unloaded_sheet_faults(L, vm, PATHS, lua_gettop(L));
+  append_all(L, FAULTS);
   lua_settop(L, FAULTS);
 }
 
@@ -127,7 +131,9 @@ static void check_settings(lua_State *L, Vm *vm, const Inspection *inspection) {
 
 static int check(lua_State *L) {
   Vm *vm = vm_of(L);
+  vm->is_checking = true;
   Inspection *inspection = load(L, vm);
+  vm->is_checking = false;
   check_files(L, vm, inspection->root);
   check_levels(L, vm, &inspection->levels);
   check_settings(L, vm, inspection);
@@ -195,6 +201,7 @@ static wh_load_result inspect(Engine *engine, lua_CFunction work, Inspection ins
   if (!check_project_folder(engine, inspection.root)) return WH_UNREADABLE;
   inspection.text.memory = engine->memory;
   bool has_run = embed_run(engine, work, &inspection);
+  if (!has_run && embed_vm(engine)) engine_vm(engine)->is_checking = false;
   roster_free(engine, &inspection.roster, true);
   levels_free(engine, &inspection.levels, true);
   ARRAY_FREE(engine->memory, &inspection.order);

@@ -7,7 +7,7 @@
 #include <string.h>
 
 // The Lua files of this folder, from src/cmake/embed.cmake.
-extern const unsigned char SOURCE_SLIPS_LUA[], TOKENS_LUA[], VOCABULARY_LUA[];
+extern const unsigned char SHEET_CALLS_LUA[], SOURCE_SLIPS_LUA[], TOKENS_LUA[], VOCABULARY_LUA[];
 
 static void push_embedded_chunk(lua_State *L, const unsigned char *bytes, const char *name) {
   const char *source = (const char *)bytes;
@@ -71,4 +71,16 @@ void push_source_slips(lua_State *L, Vm *vm, int paths, int classes) {
   lua_newtable(L);
   for (Callback hook = ON_CREATE; hook < HOOK_COUNT; hook++) add_to_set(L, callback_name(hook));
   lua_call(L, 5, 1);
+}
+
+void push_unloaded_sheet_faults(lua_State *L, Vm *vm, int paths, int trier) {
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  push_embedded_chunk(L, SHEET_CALLS_LUA, "=sheet_calls.lua");
+  push_embedded_chunk(L, TOKENS_LUA, "=tokens.lua");
+  lua_call(L, 0, 1);
+  lua_call(L, 1, 1);
+  lua_pushvalue(L, paths);
+  push_function(L, vm, NULL, read_source, 0);
+  lua_pushvalue(L, trier);
+  lua_call(L, 3, 1);
 }

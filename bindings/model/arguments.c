@@ -1,6 +1,7 @@
 #include "bindings/model/arguments.h"
 
 #include "bindings/model/instances.h"
+#include "bindings/model/views.h"
 
 #include <string.h>
 
@@ -53,6 +54,7 @@ int check_fields(lua_State *L, int index) {
   if (type <= LUA_TNIL) return 0;
   Vm *vm = vm_of(L);
   if (type == LUA_TSTRING && to_class(L, vm, index - 1) && is_require_path(L, index)) return 0;
+  unwrap_view(L, index);
   if (!is_plain_table(L, vm, index)) raise_argument(L, index, "a plain table");
   return index;
 }
@@ -102,6 +104,7 @@ bool boolean_option(lua_State *L, int options, const char *key, bool fallback) {
 lua_Integer check_list(lua_State *L, int index, const char *what) {
   index = lua_absindex(L, index);
   Vm *vm = vm_of(L);
+  unwrap_view(L, index);
   if (!is_plain_table(L, vm, index)) {
     raise_error(L, "%s must be a list, not %s", what, push_description(L, vm, index));
   }

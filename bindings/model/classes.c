@@ -7,6 +7,7 @@
 #include "bindings/model/arguments.h"
 #include "bindings/model/defaults.h"
 #include "bindings/model/file_runs.h"
+#include "bindings/model/views.h"
 
 #include <string.h>
 
@@ -144,9 +145,10 @@ static int assign_member(lua_State *L) {
   Vm *vm = vm_of(L);
   lua_settop(L, 3);
   Class *cls = check_class(L, vm, 1, KIND_OBJECT);
+  const char *key = to_text(L, 2);
+  if (key && (!strcmp(key, "defaults") || !strcmp(key, "config"))) unwrap_view(L, 3);
   check_member(L, cls);
   class_draft(L, vm, cls);
-  const char *key = to_text(L, 2);
   if (key && !strcmp(key, "defaults") && !accept_defaults(L, vm, cls, 3)) return 0;
   if (key && !lua_isfunction(L, 3) && is_like_declaration(key)) note_place(L, vm, cls, key);
   note_member(L, vm, cls);

@@ -1,5 +1,6 @@
 // Copying a class's defaults onto an instance. Events are made afresh and tables are copied, but
-// for those whose identity matters: objects, classes of any class library, and registered values.
+// for those whose identity matters: objects, classes of any class library, rows of data tables
+// and registered values.
 //
 // A class that has declared no defaults still shows a table under that name, so that
 // `Boss.defaults.hp = 99` works. The table is empty. Its metatable reads the ancestors' defaults,

@@ -1,6 +1,7 @@
 // The errors that scripts get.
 #include "bindings/model/events.h"
 #include "bindings/model/instances.h"
+#include "bindings/model/views.h"
 
 enum { ERROR_SLOTS = 10 };
 
@@ -103,6 +104,7 @@ const char *push_description(lua_State *L, Vm *vm, int index) {
     lua_concat(L, 2);
     return lua_tostring(L, -1);
   }
+  if (view_kind(L, index)) return push_view_name(L, index);
   if (is_event(L, index)) return lua_pushliteral(L, "an event");
   if (lua_isnoneornil(L, index)) return lua_pushliteral(L, "nil");
   return lua_pushfstring(L, "a %s", luaL_typename(L, index));

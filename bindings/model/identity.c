@@ -7,6 +7,7 @@
 #include "bindings/model/instances.h"
 
 #include "bindings/model/arguments.h"
+#include "bindings/model/views.h"
 
 void push_object(lua_State *L, Vm *vm, const Object *object) {
   if (object) {
@@ -39,7 +40,8 @@ Class *class_of_instance(lua_State *L, Vm *vm, int index) {
 }
 
 bool is_plain_table(lua_State *L, Vm *vm, int index) {
-  return lua_istable(L, index) && !to_class(L, vm, index) && !class_of_instance(L, vm, index);
+  return lua_istable(L, index) && !to_class(L, vm, index) && !class_of_instance(L, vm, index) &&
+         !view_kind(L, index);
 }
 
 const char *push_object_name(lua_State *L, Vm *vm, int index) {

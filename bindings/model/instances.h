@@ -7,7 +7,7 @@
 Object *to_object(lua_State *L, Vm *vm, int index);
 // The class of a value that is or was an object, else NULL.
 Class *class_of_instance(lua_State *L, Vm *vm, int index);
-// A table that is neither a class nor an object.
+// A table that is no class, object, data table or part of one.
 bool is_plain_table(lua_State *L, Vm *vm, int index);
 // Pushes the name of a value that is or was an object.
 const char *push_object_name(lua_State *L, Vm *vm, int index);

@@ -4,6 +4,7 @@
 
 #include "bindings/model/instances.h"
 #include "bindings/model/registered.h"
+#include "bindings/model/views.h"
 
 #include <limits.h>
 #include <string.h>
@@ -57,6 +58,15 @@ static SortKey destroyed_key(lua_State *L, Vm *vm, int index, const Class *cls) 
   return class_key(RANK_DESTROYED, cls, identity_of(L, vm, index)->number);
 }
 
+// A row goes by its key, and a data table by its path.
+static SortKey view_key(lua_State *L, int index) {
+  uint64_t lineage = view_lineage_hash(L, index);
+  push_view_part(L, index, VIEW_NAME);
+  SortKey key = pop_name_key(L, RANK_NAMED);
+  key.minor = lineage;
+  return key;
+}
+
 static SortKey reference_key(lua_State *L, Vm *vm, int index) {
   const Object *object = to_object(L, vm, index);
   if (object) return (SortKey){.major = object->serial, .rank = RANK_OBJECT};
@@ -65,6 +75,7 @@ static SortKey reference_key(lua_State *L, Vm *vm, int index) {
   cls = to_class(L, vm, index);
   if (cls) return class_key(RANK_NAMED, cls, cls->serial);
   if (push_registered_name(L, vm, index)) return pop_name_key(L, RANK_NAMED);
+  if (view_kind(L, index)) return view_key(L, index);
   return (SortKey){.major = (uintptr_t)lua_topointer(L, index), .rank = RANK_OTHER};
 }
 

@@ -1,5 +1,6 @@
 // The one order of a table's keys: numbers ascending, strings in byte order, false, true, objects
-// by age, destroyed objects, classes and registered values by name, and then the rest.
+// by age, destroyed objects, classes, rows and registered values by name, and then the
+// rest.
 #pragma once
 
 #include "bindings/model/vm.h"
@@ -28,7 +29,7 @@ typedef struct SortKey {
   uint32_t place; // the caller's own
 } SortKey;
 
-// Neither allocates. The first needs two free stack slots, and the second room for `count` keys in
-// `spare`.
+// Neither allocates. The first needs three free stack slots, and the second room for `count` keys
+// in `spare`.
 SortKey sort_key_of(lua_State *L, Vm *vm, int index, uint32_t place);
 void sort_keys(SortKey *keys, size_t count, SortKey *spare);

@@ -1,6 +1,7 @@
 // Values as a person would want to read them.
 #include "bindings/model/arguments.h"
 #include "bindings/model/instances.h"
+#include "bindings/model/views.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -95,7 +96,7 @@ static void push_table(Printer *printer, int index) {
   printer->depth--;
 }
 
-// An object shows its fields only at the top, or one would lead to the whole game.
+// An object or a row shows its fields only at the top, or one would lead to the whole game.
 static const char *push_shown(Printer *printer, int index) {
   lua_State *L = printer->L;
   int top = lua_gettop(L);
@@ -108,9 +109,13 @@ static const char *push_shown(Printer *printer, int index) {
     push_table(printer, index);
   } else {
     const char *name = luaL_tolstring(L, index, NULL);
-    if (!printer->depth && class_of_instance(L, printer->vm, index)) {
-      push_table(printer, index);
-      lua_pushfstring(L, "%s %s", name, lua_tostring(L, -1));
+    ViewKind view = view_kind(L, index);
+    if (view == VIEW_LIST ||
+        (!printer->depth && (view || class_of_instance(L, printer->vm, index)))) {
+      lua_pushvalue(L, index);
+      unwrap_view(L, -1);
+      push_table(printer, lua_gettop(L));
+      if (view != VIEW_LIST) lua_pushfstring(L, "%s %s", name, lua_tostring(L, -1));
     }
   }
   lua_copy(L, -1, top + 1);

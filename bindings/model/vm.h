@@ -108,6 +108,7 @@ struct Vm {
   size_t bytes_at_last_game; // how much memory was not Lua's when the latest game was made
   bool is_open, is_debugged, is_delivering_faults;
   bool is_closing_task, has_replacements;
+  bool is_checking; // `check` is running a project's files
   Ref console_task;
   Text warning;       // one of Lua's own, as far as it has come
   double default_fps; // these two are for games that a script makes

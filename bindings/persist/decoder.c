@@ -4,6 +4,7 @@
 
 #include "bindings/model/registered.h"
 #include "bindings/persist/class_names.h"
+#include "bindings/persist/saved_rows.h"
 
 enum { LEVEL_SLOTS = 8 };
 
@@ -69,6 +70,8 @@ static void decode_special(Decoder *decoder, const Saved *special) {
     decode_registered(decoder, special->target);
   } else if (!strcmp(kind, "class")) {
     decode_class(decoder, special->target);
+  } else if (!strcmp(kind, ROW_KIND)) {
+    decode_view(decoder, special->target);
   } else if (!decoder->decode_special || !decoder->decode_special(decoder, kind, special->target)) {
     raise_unloadable(decoder, "it holds a $%s, which this kind of save cannot", kind);
   }

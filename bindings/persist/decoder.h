@@ -12,6 +12,7 @@ struct Decoder {
   lua_State *L;
   Vm *vm;
   const char *source; // errors start with "cannot load SOURCE: "
+  Ref game;           // the one that loads, for when several projects have a sheet of one path
 
   // May be NULL. Pushes the value of a special that a plain save lacks, and gives true; false, with
   // nothing pushed, for a kind that it does not know either. It runs once for a shared one, has

@@ -10,7 +10,9 @@
 #include "bindings/model/instances.h"
 #include "bindings/model/order.h"
 #include "bindings/model/registered.h"
+#include "bindings/model/views.h"
 #include "bindings/persist/class_names.h"
+#include "bindings/persist/saved_rows.h"
 #include "store/numbers.h"
 
 #include <ctype.h>
@@ -302,7 +304,7 @@ static void encode_any_key(Encoder *encoder, int key) {
   }
   encode_refusal(encoder, lua_pushfstring(L,
                                           "one of its keys is %s, and a save's keys are strings, "
-                                          "integers, classes and registered values",
+                                          "integers, classes, rows and registered values",
                                           push_description(L, encoder->vm, key)));
 }
 
@@ -454,6 +456,8 @@ static void encode_reference(Encoder *encoder, int index, const char *role) {
     const Class *cls = encoder->extension ? NULL : to_class(L, encoder->vm, index);
     if (cls) {
       encode_class(encoder, index, cls);
+    } else if (view_kind(L, index)) {
+      encode_view(encoder, index);
     } else if (!encoder->extension || !encoder->extension->encode(encoder, index)) {
       refuse_value(encoder, index, role);
     }

@@ -38,8 +38,12 @@ static void begin_loading(lua_State *L, Loading *loading, Ref game, int load) {
   lua_rawgeti(L, load, LOAD_PATH);
   lua_rawgeti(L, load, LOAD_MADE);
   int top = lua_gettop(L);
-  *loading = (Loading){
-      {L, vm_of(L), lua_tostring(L, -2), .earlier = top}, game, load, top + 1, top + 2, top + 3};
+  *loading = (Loading){{L, vm_of(L), lua_tostring(L, -2), game, .earlier = top},
+                       game,
+                       load,
+                       top + 1,
+                       top + 2,
+                       top + 3};
   for (int i = 0; i < 3; i++) lua_newtable(L);
   push_decoder(&loading->decoder);
 }

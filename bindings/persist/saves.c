@@ -22,7 +22,8 @@ static int save_game_to_slot(lua_State *L) {
 
 static int decode_file(lua_State *L) {
   const SlotFile *file = lua_touserdata(L, 2);
-  Decoder decoder = {L, vm_of(L), .source = lua_tostring(L, 3)};
+  Decoder decoder = {L, vm_of(L), .source = lua_tostring(L, 3),
+                     .game = ref_to(check_own_game(L, vm_of(L)))};
   push_decoder(&decoder);
   decode_value(&decoder, document_section(&file->document, "data"));
   decode_rest(&decoder);

@@ -1,8 +1,7 @@
 #include "bindings/persist/setting_values.h"
 
-#include "store/ini_file.h"
+#include "bindings/persist/scalars.h"
 
-#include <math.h>
 #include <string.h>
 
 const char *push_lower_case(lua_State *L, const char *text) {
@@ -45,34 +44,14 @@ bool convert_setting(lua_State *L, SettingType type) {
   return true;
 }
 
-static bool push_boolean(lua_State *L, const char *text) {
-  static const char *const WORDS[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
-  const char *word = push_lower_case(L, text);
-  for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
-    if (strcmp(word, WORDS[i]) != 0) continue;
-    lua_pushboolean(L, (int)(i % 2));
-    return true;
-  }
-  return false;
-}
-
-// Plain decimals only: Lua would also take hexadecimal, which wraps, and the locale's comma. An f
-// may follow, as in C++.
-static bool push_number(lua_State *L, const char *text, SettingType type) {
-  size_t length = strspn(text, "0123456789+-.eE");
-  if (text[length] && (!strchr("fF", text[length]) || text[length + 1])) return false;
-  if (!lua_stringtonumber(L, lua_pushlstring(L, text, length))) return false;
-  bool has_overflowed = !lua_isinteger(L, -1) && type == SETTING_INTEGER && !strpbrk(text, ".eE");
-  return !has_overflowed && isfinite(lua_tonumber(L, -1)) && convert_setting(L, type);
-}
-
 // Pushes the number or boolean that comes before any comment mark.
 static bool push_first_item(lua_State *L, const char *text, SettingType type) {
   size_t length = strcspn(text, "#;");
   while (length && (text[length - 1] == ' ' || text[length - 1] == '\t')) length--;
-  const char *word = lua_pushlstring(L, text, length);
-  word += strspn(word, " \t");
-  return type == SETTING_BOOLEAN ? push_boolean(L, word) : push_number(L, word, type);
+  size_t indent = length ? strspn(text, " \t") : 0;
+  Span word = {text + indent, length - indent};
+  return type == SETTING_BOOLEAN ? push_typed_boolean(L, word)
+                                 : push_typed_number(L, word, type == SETTING_INTEGER, '.');
 }
 
 // "1;note" has a comment, but "1;2" is a list.

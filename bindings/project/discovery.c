@@ -1,4 +1,5 @@
 // Discovering a project's files, and checking what each returns.
+#include "bindings/project/data_tables.h"
 #include "bindings/project/project.h"
 
 #include <errno.h>
@@ -133,6 +134,8 @@ void push_project(lua_State *L, Vm *vm, const char *root) {
     project_add_file(L, vm, project, root, lua_tostring(L, -1));
     lua_pop(L, 1);
   }
+  lua_getfield(L, project, "faults");
+  add_sheet_faults(L, vm, root, lua_gettop(L));
   lua_settop(L, project);
 }
 

@@ -1,6 +1,7 @@
 // wh.reload: what is done with a changed file of each kind.
 #include "bindings/project/reload.h"
 
+#include "bindings/project/data_tables.h"
 #include "bindings/project/project.h"
 
 #include <lualib.h>
@@ -8,7 +9,7 @@
 
 typedef struct Request {
   const char *path;
-  bool has_been_loaded, awaits_games, was_new;
+  bool is_sheet, has_been_loaded, awaits_games, was_new;
 } Request;
 
 // ---- Files that Lua's own loader ran ----
@@ -80,18 +81,27 @@ static bool reload_or_add_lua_file(Vm *vm, Request *request) {
     if (request->was_new) return true;
   }
   bool has_new_value = false;
-  if (!reload_lua_file(vm, request->path, &has_new_value)) return false;
+  bool is_reloaded = reload_lua_file(vm, request->path, &has_new_value);
+  end_sheet_declarations(vm->shelf, is_reloaded);
+  if (!is_reloaded) return false;
   return !(has_new_value || request->awaits_games) || vm_protect(vm, join_games, request);
 }
 
 // ---- Any file ----
+
+static int try_as_sheet(lua_State *L) {
+  Request *request = lua_touserdata(L, 1);
+  request->is_sheet = reload_sheet(L, vm_of(L), request->path);
+  return 0;
+}
 
 bool reload_file(Vm *vm, const char *path, bool *was_new) {
   if (vm->reloading) return engine_fail(&vm->engine, "cannot reload while a file is reloading");
   *was_new = false;
   if (is_settings_path(path)) return reload_settings_file(vm, path, &(bool){false});
   Request request = {.path = path};
-  bool is_reloaded = reload_or_add_lua_file(vm, &request);
+  bool is_reloaded = vm_protect(vm, try_as_sheet, &request) &&
+                     (request.is_sheet || reload_or_add_lua_file(vm, &request));
   *was_new = request.was_new;
   return is_reloaded;
 }

@@ -234,6 +234,19 @@ feature("call_through_a_deep_class_chain", 1e5, function()
   return repeated(function() deep:get_world() end)
 end)
 
+local function sheet_of_items()
+  local lines = many(function(i) return ("item%d,Item number %d,%d,%d.5,a|b,true"):format(i, i, i, i % 50) end)
+  local text = "id,name,price,weight,tags,sold\n" .. table.concat(lines, "\n")
+  local path = require("files").scratch { ["items.csv"] = text } .. "/items.csv"
+  return path, { name = "string", price = "integer", weight = "float?", tags = "string[]", sold = "boolean" }
+end
+
+feature("load_a_sheet_of_rows", 1e5, function()
+  local path, columns = sheet_of_items()
+  collectgarbage()
+  return function() wh.data_table(path, columns) end
+end)
+
 feature("reload_with_live_instances", 1e5, function()
   local path = require("files").scratch { ["a.lua"] = 'return require "worldhost".Actor:extend "Live"' } .. "/a.lua"
   local Live = dofile(path)

@@ -1,14 +1,16 @@
--- Sends ever larger waves of raiders once the match has started.
+-- Sends the waves of data/waves.csv once the match has started.
 local wh = require "worldhost"
 local Match = require "managers.match"
 local Raider = require "actors.raider"
+
+local Plan = wh.data_table("data/waves.csv", { raiders = "integer", toughness = "integer" })
 
 ---@class Waves: wh.Manager
 ---@field raider_killed wh.Event broadcast with the raider's bounty
 ---@field number integer of the latest wave
 local Waves = wh.Manager:extend("Waves")
 Waves.depends_on = { Match }
-Waves.config = { seconds_between = 20.0, first_size = 3, growth = 1 }
+Waves.config = { seconds_between = 20.0 }
 Waves.defaults = { raider_killed = wh.Event:new(), number = 0 }
 
 function Waves:on_init()
@@ -23,19 +25,20 @@ function Waves:schedule()
 end
 
 function Waves:send_wave()
-  local size = self.config.first_size + self.config.growth * self.number
   self.number = self.number + 1
-  self:print_string(("Wave %d: %d raiders"):format(self.number, size))
-  for _ = 1, size do
-    self:send_raider()
+  local wave = Plan[tostring(math.min(self.number, #Plan))] -- Keys are strings. The last wave repeats.
+  self:print_string(("Wave %d: %d raiders"):format(self.number, wave.raiders))
+  for _ = 1, wave.raiders do
+    self:send_raider(wave.toughness)
     self:delay(0.5)
   end
 end
 
-function Waves:send_raider()
+---@param toughness integer
+function Waves:send_raider(toughness)
   local raider = self:spawn_actor(Raider, {
     speed = self:random(8, 14),
-    toughness = 2 + self.number // 2,
+    toughness = toughness,
   })
   raider.health.depleted:bind(self, function()
     self.raider_killed:broadcast(raider.bounty)

@@ -179,6 +179,51 @@ row("wh.reload Object:on_reload, with many instances", function()
   return function() assert(wh.reload "Live.lua") end
 end)
 
+local working_folder
+
+-- Returns a full path, since a sheet's would be from this script's folder.
+local function write_sheet(name, header, lines)
+  working_folder = working_folder or io.popen("pwd"):read "l"
+  local file <close> = assert(io.open(name, "w"))
+  file:write(header, "\n", table.concat(lines, "\n"))
+  return working_folder .. "/" .. name
+end
+
+local function chain_row(i) return ('r%d,"a|b",%d.5,r%d'):format(i, i, i % N + 1) end
+local function chain_sheet(name) return write_sheet(name, "id,tags,weight,next", many(chain_row)) end
+local function read_chain(name) return wh.data_table(name, { tags = "string[]", weight = "float", next = "self" }) end
+
+row("wh.data_table, many rows", function()
+  local name = chain_sheet "rows.csv"
+  return function()
+    for _, link in pairs(read_chain(name)) do
+      assert(link.next)
+    end
+  end
+end)
+
+row("wh.data_table, many columns", function()
+  local columns = {}
+  local names = many(function(i) return "c" .. i end)
+  many(function(i) columns[names[i]] = "string" end)
+  local path = write_sheet("columns.csv", table.concat(names, ","), { table.concat(names, ",") })
+  return function() assert(wh.data_table(path, columns).c1) end
+end)
+
+row("wh.data_table, many faults", function()
+  local name = chain_sheet "faults.csv"
+  return function() assert(not pcall(wh.data_table, name, { weight = "integer" })) end
+end)
+
+local function empty_sheet(i) return write_sheet(i .. ".csv", "id,tags,weight,next", {}) end
+
+each("wh.data_table, many sheets", empty_sheet, read_chain)
+
+row("wh.reload, of a sheet with many rows", function()
+  read_chain(chain_sheet "reloaded.csv")
+  return function() assert(wh.reload "reloaded.csv") end
+end)
+
 row("wh.reload, with many methods", function()
   local Wide = write_class("Wide", table.concat(many(function(i) return ("function C:m%d() end\n"):format(i) end)))
   return function() assert(wh.reload "Wide.lua" and Wide.m1) end
