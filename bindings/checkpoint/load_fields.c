@@ -173,10 +173,23 @@ static void read_object(Loader *loader, uint32_t id) {
   lua_rawseti(L, loader->fields, id);
 }
 
+static void aim_weak_pointers(Loader *loader) {
+  const Saved *targets = saved_map(document_section(loader->document, "weak_targets"));
+  if (!targets) raise_damaged(loader, "weak_targets");
+  SAVED_EACH_KEY(key, targets) {
+    push_record_value(loader, check_id(loader, key, RECORD_WEAK));
+    Weak *weak = lua_touserdata(loader->L, -1);
+    Object *target = push_saved_object(loader, check_id(loader, key + 1, RECORD_OBJECT));
+    if (weak) weak->object = ref_to(target);
+    lua_pop(loader->L, 2);
+  }
+}
+
 // Every object's data is whole before the first on_migrate, since tables may be shared among them.
 void read_fields(Loader *loader) {
   lua_State *L = loader->L;
   int top = lua_gettop(L);
+  aim_weak_pointers(loader);
   for (uint32_t id = GAME_ID; id <= loader->records.count; id++) {
     const Record *record = record_at(loader, id);
     if (!takes_fields(record)) continue;
@@ -198,7 +211,7 @@ static void check_method(Loader *loader, uint32_t owner, int name) {
   lua_State *L = loader->L;
   if (lua_rawgeti(L, loader->fields, owner) == LUA_TNIL) lua_rawgeti(L, loader->values, owner);
   bool is_field = has_key(L, lua_gettop(L), name);
-  const Class *cls = push_loaded(loader, owner) ? class_of_instance(L, loader->vm, -1) : NULL;
+  const Class *cls = push_saved_object(loader, owner) ? class_of_instance(L, loader->vm, -1) : NULL;
   if (cls && !is_field && push_member(L, loader->vm, cls, lua_tostring(L, name)) == LUA_TNIL) {
     raise_unloadable(&loader->decoder, "it needs the method %s:%s, which is gone", cls->name->text,
                      lua_tostring(L, name));
@@ -237,7 +250,7 @@ static void read_timer(Loader *loader, uint32_t id) {
   push_record_value(loader, id);
   int value = lua_gettop(L);
   TimerHandle *handle = &((TimerValue *)lua_touserdata(L, value))->handle;
-  handle->owner = ref_to(push_loaded(loader, owner));
+  handle->owner = ref_to(push_saved_object(loader, owner));
   bool is_inert = !handle->owner.record || record_at(loader, owner)->state == RECORD_SPARED;
   if (is_inert) {
     *handle = (TimerHandle){0};
@@ -267,7 +280,7 @@ static void read_listeners(Loader *loader, uint32_t id) {
   int top = lua_gettop(L);
   SAVED_EACH_ITEM(listener, listeners) {
     uint32_t object = check_id(loader, saved_member(listener, "object"), RECORD_OBJECT);
-    if (push_loaded(loader, object) && record_at(loader, object)->state != RECORD_SPARED) {
+    if (push_saved_object(loader, object) && record_at(loader, object)->state != RECORD_SPARED) {
       lua_rawgeti(L, loader->values, id);
       lua_pushinteger(L, (lua_Integer)push_call(loader, listener, object));
       for (int i = 0; i < BINDING_SIZE; i++) {

@@ -111,8 +111,8 @@ static Extra *check_extra(Loader *loader, Object *object) {
 
 static void set_manager(Loader *loader, const Record *record, Manager *manager) {
   Engine *engine = &loader->vm->engine;
-  Object *owner =
-      push_loaded(loader, check_id(loader, saved_member(record->saved, "owner"), RECORD_OBJECT));
+  Object *owner = push_saved_object(
+      loader, check_id(loader, saved_member(record->saved, "owner"), RECORD_OBJECT));
   if (record->state == RECORD_KEPT) {
     if (!owner || search_accepts_owner(engine, manager, owner)) manager->owner = ref_to(owner);
   } else if (read_flag(loader, record->saved, "listed")) {
@@ -123,7 +123,7 @@ static void set_manager(Loader *loader, const Record *record, Manager *manager) 
 // Its ticks stay off until every object has its turn.
 static void set_object(Loader *loader, uint32_t id) {
   const Record *record = record_at(loader, id);
-  Object *object = push_loaded(loader, id);
+  Object *object = push_saved_object(loader, id);
   int instance = lua_gettop(loader->L);
   replace_fields(loader, id, instance);
   set_data(loader, id, instance);
@@ -140,7 +140,7 @@ static void set_object(Loader *loader, uint32_t id) {
 }
 
 static void give_turn(Loader *loader, uint32_t id) {
-  Object *object = push_loaded(loader, id);
+  Object *object = push_saved_object(loader, id);
   if (!object || record_at(loader, id)->state == RECORD_SPARED || is_founder(object)) return;
   object->began = engine_serial(&loader->vm->engine);
   if (object->kind == KIND_MANAGER) manager_come_back(&loader->vm->engine, (Manager *)object);
@@ -148,7 +148,7 @@ static void give_turn(Loader *loader, uint32_t id) {
 
 static void set_ticks(Loader *loader, uint32_t id) {
   const Saved *saved = record_at(loader, id)->saved;
-  Object *object = push_loaded(loader, id);
+  Object *object = push_saved_object(loader, id);
   if (!object || object->kind == KIND_OBJECT || object->kind == KIND_GAME) return;
   ticks_set_enabled(&loader->vm->engine, object, !read_flag(loader, saved, "tick_off"));
   if (!object->extra) return;
@@ -228,7 +228,7 @@ void list_loaded(Loader *loader) {
   list_for_hook(loader, level, 0);
   const Saved *ages = check_id_list(loader, "ages");
   SAVED_EACH_ITEM(item, ages) {
-    Object *object = push_loaded(loader, (uint32_t)item->integer);
+    Object *object = push_saved_object(loader, (uint32_t)item->integer);
     lua_pop(loader->L, 1);
     if (!object || object == &level->object) continue;
     if (object->kind == KIND_MANAGER &&

@@ -71,7 +71,7 @@ static void make_object(Loader *loader, uint32_t id, Class *cls) {
   const char *name = read_name(loader, record);
   uint64_t number = read_number(loader, record);
   uint32_t outer_id = read_object_id(loader, record, "outer");
-  if (!fits_its_place(loader, id, cls, push_loaded(loader, outer_id))) {
+  if (!fits_its_place(loader, id, cls, push_saved_object(loader, outer_id))) {
     raise_unloadable(&loader->decoder,
                      "the class %s has changed its kind or its scope, or the file is damaged",
                      cls->name->text);
@@ -215,8 +215,8 @@ static void make_in_its_turn(Loader *loader, uint32_t id) {
 static void finish_manager(Loader *loader, uint32_t id) {
   lua_State *L = loader->L;
   const Record *record = record_at(loader, id);
-  Object *owner = push_loaded(loader, read_object_id(loader, record, "owner"));
-  Manager *manager = (Manager *)push_loaded(loader, id);
+  Object *owner = push_saved_object(loader, read_object_id(loader, record, "owner"));
+  Manager *manager = (Manager *)push_saved_object(loader, id);
   if (!manager || manager->object.kind != KIND_MANAGER || record->state != RECORD_MADE) return;
   if (owner && !search_accepts_owner(&loader->vm->engine, manager, owner))
     raise_damaged(loader, "a manager's owner");
@@ -286,7 +286,7 @@ static void claim_home(Loader *loader, const Saved *home, int claimed) {
   if (record_at(loader, id)->state != RECORD_UNREAD ||
       record_at(loader, holder)->state == RECORD_MADE)
     return;
-  push_loaded(loader, holder);
+  push_saved_object(loader, holder);
   for (const Saved *key = home + 3; key < saved_next(home) && lua_istable(L, -1); key++) {
     decode_value(&loader->decoder, key);
     bool is_property =

@@ -61,7 +61,7 @@ void set_value(Loader *loader, uint32_t id, RecordState state) {
   record_at(loader, id)->state = state;
 }
 
-Object *push_loaded(const Loader *loader, uint32_t id) {
+Object *push_saved_object(const Loader *loader, uint32_t id) {
   lua_rawgeti(loader->L, loader->values, id);
   Object *object = to_object(loader->L, loader->vm, -1);
   return object && object_is_live(object) ? object : NULL;
@@ -221,9 +221,7 @@ static void push_new_value(Loader *loader, const Record *record) {
   } else if (record->kind == RECORD_TASK) {
     ((TaskHandle *)push_handle(L, loader->vm, &TASK))->fate = TASK_CANCELLED;
   } else if (record->kind == RECORD_WEAK) {
-    Weak *weak = push_handle(L, loader->vm, &WEAK);
-    weak->object = ref_to(push_loaded(loader, check_id(loader, record->first, RECORD_OBJECT)));
-    lua_pop(L, 1);
+    push_handle(L, loader->vm, &WEAK);
   } else {
     raise_damaged(loader, "the order of the records");
   }

@@ -87,7 +87,7 @@ static inline bool takes_fields(const Record *record) {
 // Pops its value.
 void set_value(Loader *loader, uint32_t id, RecordState state);
 // Pushes its value, and gives the object if that is valid.
-Object *push_loaded(const Loader *loader, uint32_t id);
+Object *push_saved_object(const Loader *loader, uint32_t id);
 
 // ---- The steps, in their order. The first four leave the running game as it is. ----
 

@@ -332,6 +332,22 @@ static void write_order(Saver *saver, const char *section, bool by_age) {
   saver->refs.count = 0;
 }
 
+// A weak pointer keeps nothing, so what it points at is known only once all else has its id.
+static void write_weak_targets(Saver *saver) {
+  write_section(saver->writer, "weak_targets");
+  write_map_start(saver->writer);
+  for (size_t id = 1; id <= saver->items.count; id++) {
+    if (saver->items.items[id - 1].kind != RECORD_WEAK) continue;
+    lua_rawgeti(saver->L, saver->values, (lua_Integer)id);
+    const Object *object = valid_object(((const Weak *)lua_touserdata(saver->L, -1))->object);
+    const MapEntry *target = object ? map_find(&saver->ids, (uintptr_t)object) : NULL;
+    lua_pop(saver->L, 1);
+    if (target) write_integer_key(saver->writer, (int64_t)id);
+    if (target) write_integer(saver->writer, (int64_t)target->number);
+  }
+  write_map_end(saver->writer);
+}
+
 static void write_homes(Saver *saver) {
   lua_pushvalue(saver->L, saver->homes + 1);
   append_all(saver->L, saver->homes);
@@ -361,6 +377,7 @@ static int try_to_save(lua_State *L) {
   if (lua_rawlen(L, REFUSALS)) return 0;
   write_order(saver, "ages", true);
   write_order(saver, "turns", false);
+  write_weak_targets(saver);
   write_homes(saver);
   Text error = {.memory = vm->engine.memory};
   Slots *slots = &((Storage *)lua_touserdata(L, STORAGE))->saves;

@@ -328,16 +328,6 @@ static void write_event(Saver *saver, int index) {
   if (event) write_listeners(saver, event);
 }
 
-static void write_weak(Saver *saver, int index) {
-  Object *object = valid_object(((Weak *)lua_touserdata(saver->L, index))->object);
-  bool is_foreign = object && object_belonging(saver->game, object) == BELONGS_ELSEWHERE;
-  if (is_foreign) {
-    refuse(saver, "a saved field holds a weak pointer to %s, which is of another game or world",
-           name_of(saver, object, NULL));
-  }
-  write_integer(saver->writer, object && !is_foreign ? id_of_object(saver, object) : 0);
-}
-
 void write_record(Saver *saver, uint32_t id) {
   lua_State *L = saver->L;
   Item item = saver->items.items[id - 1];
@@ -358,7 +348,6 @@ void write_record(Saver *saver, uint32_t id) {
   case RECORD_CLASS: write_class(saver, item.record); break;
   case RECORD_METHOD: write_method(saver, value); break;
   case RECORD_EVENT: write_event(saver, value); break;
-  case RECORD_WEAK: write_weak(saver, value); break;
   default: write_integer(saver->writer, 0);
   }
   write_map_end(saver->writer);
