@@ -6,6 +6,7 @@
 #include "bindings/model/order.h"
 #include "bindings/nodes/nodes.h"
 #include "bindings/run/tasks.h"
+#include "core/delays.h"
 
 // delay, wait_for and wait_until keep their arguments. wait_until's timeout becomes its deadline.
 enum { SELF = 1, AWAITED, TIMEOUT, OPTIONS, KEPT_VALUES = OPTIONS };
@@ -107,16 +108,20 @@ static int suspend(lua_State *L, Vm *vm, Task *task, int kept) {
 
 static int delay(lua_State *L) {
   Vm *vm = vm_of(L);
-  Wait wait = {WAIT_DELAY, .clock = NULL};
+  bool real_time = false;
   if (UNLIKELY(lua_gettop(L) != 2)) {
     check_object(L, vm, SELF, KIND_OBJECT);
-    wait.real_time = is_real_time(L, 3);
+    real_time = is_real_time(L, 3);
   }
-  wait.clock = &quick_game(L, vm, &wait.waiter)->clock;
-  wait.units = to_units(check_seconds(L, 2));
-  Task *task = begin_wait(L, vm, &wait);
-  if (UNLIKELY(task->verdict)) return suspend(L, vm, task, KEPT_VALUES);
-  return lua_yieldk(L, 0, (lua_KContext)vm, delay_resumed);
+  Object *self = NULL;
+  Game *game = quick_game(L, vm, &self);
+  int64_t units = to_units(check_seconds(L, 2));
+  Call *call = check_can_wait(L, vm);
+  if (LIKELY(!real_time && self == call->object) &&
+      LIKELY(task_delay_quickly(&vm->engine, call, game, units)))
+    return lua_yieldk(L, 0, (lua_KContext)vm, delay_resumed);
+  Wait wait = {WAIT_DELAY, self, &game->clock, units, .real_time = real_time};
+  return suspend(L, vm, begin_wait(L, vm, &wait), KEPT_VALUES);
 }
 
 bool find_poll_deadline(lua_State *thread, int64_t *deadline, bool *real_time) {
@@ -181,9 +186,7 @@ static int wait_until(lua_State *L) {
 // Does all that may allocate, since nothing may once the wait has begun. An event that can never be
 // broadcast again is replaced with the words for that. False for a value that is no event or task.
 static bool prepare_watched(lua_State *L, Vm *vm, int index) {
-  const TaskHandle *task = to_handle(L, index, &TASK);
-  if (task) luaL_checkstack(L, task->result_count + LUA_MINSTACK, "too many results");
-  if (task || !is_event(L, index)) return task;
+  if (!is_event(L, index)) return to_handle(L, index, &TASK);
   if (!check_event(L, vm, index)->is_orphan) return true;
   lua_getiuservalue(L, index, EVENT_OWNER);
   lua_pushfstring(L, "%s" ORPHANED_EVENT_WORDS, push_object_name(L, vm, -1));
@@ -203,7 +206,7 @@ static bool watch_task(lua_State *L, Engine *engine, Task *task, uint32_t arm, i
     return true;
   }
   int top = lua_gettop(L);
-  if (!lua_checkstack(L, handle->result_count + 2)) return engine_fail_memory(engine);
+  if (!lua_checkstack(L, handle->result_count + LUA_MINSTACK)) return engine_fail_memory(engine);
   push_results(L, index);
   if (task->kind == WAIT_ALL) {
     lua_settop(L, top + 1);
@@ -215,8 +218,8 @@ static bool watch_task(lua_State *L, Engine *engine, Task *task, uint32_t arm, i
 
 // Gives the task the prepared arm at that index. Never raises.
 static bool watch(lua_State *L, Engine *engine, Task *task, uint32_t arm, int index) {
-  if (to_handle(L, index, &TASK)) return watch_task(L, engine, task, arm, index);
   const EventHandle *handle = to_handle(L, index, &EVENT);
+  if (!handle && to_handle(L, index, &TASK)) return watch_task(L, engine, task, arm, index);
   Event *event = handle ? ref_get(handle->event) : NULL;
   if (event && !event->is_orphan) return task_add_event(engine, task, arm, event);
   task_lose_arm(engine, task, "%s", handle ? "its event was destroyed" : lua_tostring(L, index));
@@ -248,11 +251,15 @@ static int wait_for(lua_State *L) {
 
 // ---- wait_any and wait_all ----
 
+typedef enum ArmKind { ARM_TIME, ARM_WATCHED, ARM_FUNCTION, ARM_KIND_COUNT } ArmKind;
+
 typedef struct Arms {
-  uint32_t count;
-  SortKey *order; // each one's place is its index
-  bool has_time, has_functions;
+  uint32_t count, count_of[ARM_KIND_COUNT];
+  SortKey *order; // each one's place is its index; as many again follow, for sorting
+  uint8_t *kinds; // by index
   Wait wait;
+  SortKey few_keys[2 * FEW_ARMS];
+  uint8_t few_kinds[FEW_ARMS];
 } Arms;
 
 static int key_slot(uint32_t arm) { return FIRST_ARM + 2 * (int)arm; }
@@ -270,48 +277,69 @@ static uint32_t push_arms(lua_State *L) {
   return count;
 }
 
-static void order_arms(lua_State *L, Vm *vm, Arms *arms, SortKey few[2 * FEW_ARMS]) {
-  arms->order = few;
-  if (arms->count > FEW_ARMS) {
-    arms->order = lua_newuserdatauv(L, 2 * sizeof(SortKey) * arms->count, 0);
-    lua_replace(L, TIMEOUT);
+static void make_room(lua_State *L, Arms *arms) {
+  arms->order = arms->few_keys;
+  arms->kinds = arms->few_kinds;
+  if (arms->count <= FEW_ARMS) return;
+  arms->order = lua_newuserdatauv(L, (2 * sizeof(SortKey) + 1) * arms->count, 0);
+  arms->kinds = (uint8_t *)(arms->order + 2 * (size_t)arms->count);
+  lua_replace(L, TIMEOUT);
+}
+
+// A value that is no arm at all counts as watched, and prepare_arms refuses it.
+static ArmKind kind_of(lua_State *L, Vm *vm, int index) {
+  int type = lua_type(L, index);
+  if (type == LUA_TNUMBER) return ARM_TIME;
+  if (type == LUA_TFUNCTION) return ARM_FUNCTION;
+  return !to_handle(L, index, &EVENT) && is_callable(L, vm, index) ? ARM_FUNCTION : ARM_WATCHED;
+}
+
+// Order matters only between arms of one kind, so the usual wait needs no sort.
+static void order_arms(lua_State *L, Vm *vm, Arms *arms) {
+  bool has_rivals = false;
+  memset(arms->count_of, 0, sizeof arms->count_of);
+  for (uint32_t arm = 0; arm < arms->count; arm++) {
+    ArmKind kind = kind_of(L, vm, value_slot(arm));
+    arms->kinds[arm] = (uint8_t)kind;
+    arms->order[arm].place = arm;
+    if (arms->count_of[kind]++) has_rivals = true;
   }
+  if (!has_rivals) return;
   for (uint32_t arm = 0; arm < arms->count; arm++)
     arms->order[arm] = sort_key_of(L, vm, key_slot(arm), arm);
   sort_keys(arms->order, arms->count, arms->order + arms->count);
 }
 
 // Only one of the times can matter: wait_any's shortest, or wait_all's longest.
-static void prepare_time(lua_State *L, Arms *arms, uint32_t arm) {
+static void prepare_time(lua_State *L, Wait *wait, uint32_t arm, bool is_first) {
   int64_t units = to_units(check_seconds(L, value_slot(arm)));
-  Wait *wait = &arms->wait;
-  if (arms->has_time) wait->arm_count--;
-  if (arms->has_time && (wait->kind == WAIT_ANY ? units >= wait->units : units <= wait->units))
-    return;
-  arms->has_time = true;
+  if (!is_first) wait->arm_count--;
+  if (!is_first && (wait->kind == WAIT_ANY ? units >= wait->units : units <= wait->units)) return;
   wait->units = units;
   wait->timed_arm = arm;
 }
 
-static void prepare_arm(lua_State *L, Vm *vm, Arms *arms, uint32_t arm) {
-  int value = value_slot(arm);
-  if (lua_type(L, value) == LUA_TNUMBER) {
-    prepare_time(L, arms, arm);
-  } else if (is_callable(L, vm, value)) {
-    arms->has_functions = true;
-  } else if (!prepare_watched(L, vm, value)) {
-    const char *given = push_description(L, vm, value);
-    raise_error(L, "the arm %s must be a function, an event, a task or a number of seconds, not %s",
-                luaL_tolstring(L, key_slot(arm), NULL), given);
+static COLD _Noreturn void refuse_arm(lua_State *L, Vm *vm, uint32_t arm) {
+  const char *given = push_description(L, vm, value_slot(arm));
+  raise_error(L, "the arm %s must be a function, an event, a task or a number of seconds, not %s",
+              luaL_tolstring(L, key_slot(arm), NULL), given);
+}
+
+static void prepare_arms(lua_State *L, Vm *vm, Arms *arms) {
+  uint32_t times = 0;
+  for (uint32_t i = 0; i < arms->count; i++) {
+    uint32_t arm = arms->order[i].place;
+    if (arms->kinds[arm] == ARM_TIME) prepare_time(L, &arms->wait, arm, !times++);
+    if (arms->kinds[arm] == ARM_WATCHED && !prepare_watched(L, vm, value_slot(arm)))
+      refuse_arm(L, vm, arm);
   }
 }
 
 static bool watch_arms(lua_State *L, Vm *vm, Task *task, const Arms *arms) {
   for (uint32_t i = 0; i < arms->count && task_is_open(task); i++) {
     uint32_t arm = arms->order[i].place;
-    int value = value_slot(arm);
-    bool is_watched = lua_type(L, value) != LUA_TNUMBER && !is_callable(L, vm, value);
-    if (is_watched && !watch(L, &vm->engine, task, arm, value)) return false;
+    if (arms->kinds[arm] == ARM_WATCHED && !watch(L, &vm->engine, task, arm, value_slot(arm)))
+      return false;
   }
   return true;
 }
@@ -321,11 +349,11 @@ static bool start_functions(lua_State *L, Vm *vm, Task *task, const Arms *arms, 
   Engine *engine = &vm->engine;
   bool is_sound = true;
   if (task->kind == WAIT_ALL) lua_xmove(L, inbox, 1);
-  ((ScriptTask *)task)->inbox = inbox;
+  thread_of(task)->state = inbox;
   lua_State *previous = vm_enter(L, vm);
   for (uint32_t i = 0; is_sound && i < arms->count && task_is_open(task); i++) {
     uint32_t arm = arms->order[i].place;
-    if (!is_callable(L, vm, value_slot(arm))) continue;
+    if (arms->kinds[arm] != ARM_FUNCTION) continue;
     lua_pushvalue(L, value_slot(arm));
     lua_pushvalue(L, SELF);
     is_sound = task_start_arm(engine, task, arm, arms->wait.waiter,
@@ -339,26 +367,28 @@ static bool start_functions(lua_State *L, Vm *vm, Task *task, const Arms *arms, 
   text_put_back(&engine->failure, failure);
   engine_leave(engine);
   vm->caller = previous;
-  if (is_sound && !lua_checkstack(L, lua_gettop(inbox) + LUA_MINSTACK)) {
+  int count = lua_gettop(inbox);
+  if (!count) return is_sound;
+  if (is_sound && !lua_checkstack(L, count + LUA_MINSTACK)) {
     task_abandon_wait(engine, task);
     is_sound = engine_fail_memory(engine);
   }
-  if (is_sound) lua_xmove(inbox, L, lua_gettop(inbox));
+  if (is_sound) lua_xmove(inbox, L, count);
   lua_settop(inbox, 0);
-  ((ScriptTask *)task)->inbox = NULL;
   return is_sound;
 }
 
 // Getting the inbox can run a finalizer, so the waiter is looked up again afterwards.
 static Task *begin_arms(lua_State *L, Vm *vm, Arms *arms) {
   Wait *wait = &arms->wait;
+  bool has_time = arms->count_of[ARM_TIME];
   Game *game =
-      arms->has_time ? quick_game(L, vm, &wait->waiter) : check_world(L, vm, &wait->waiter)->game;
-  if (arms->has_time) wait->clock = &game->clock;
+      has_time ? quick_game(L, vm, &wait->waiter) : check_world(L, vm, &wait->waiter)->game;
+  if (has_time) wait->clock = &game->clock;
   Call *call = check_can_wait(L, vm);
   Ref refs[] = {ref_to(wait->waiter), ref_to(game)};
   Thread inbox = {0};
-  bool is_sound = (!arms->has_functions || thread_take(vm, &inbox)) &&
+  bool is_sound = (!arms->count_of[ARM_FUNCTION] || thread_take(vm, &inbox)) &&
                   ((ref_get(refs[0]) && ref_get(refs[1]) == game) ||
                    engine_fail(&vm->engine, "its object is destroyed")) &&
                   task_wait(&vm->engine, call, wait);
@@ -378,13 +408,14 @@ static int wait_for_arms(lua_State *L, WaitKind kind) {
   Vm *vm = vm_of(L);
   check_object(L, vm, SELF, KIND_OBJECT);
   if (!check_fields(L, AWAITED)) raise_argument(L, AWAITED, "a table of arms");
-  Arms arms = {.wait = {kind, .real_time = is_real_time(L, 3)}};
+  Arms arms; // not cleared, since it is large
+  arms.wait = (Wait){kind, .real_time = lua_gettop(L) > 2 && is_real_time(L, 3)};
   lua_settop(L, KEPT_VALUES);
   arms.wait.arm_count = arms.count = push_arms(L);
   if (!arms.count && kind == WAIT_ANY) raise_error(L, "it has no arms, so it could never end");
-  SortKey few[2 * FEW_ARMS];
-  order_arms(L, vm, &arms, few);
-  for (uint32_t i = 0; i < arms.count; i++) prepare_arm(L, vm, &arms, arms.order[i].place);
+  make_room(L, &arms);
+  order_arms(L, vm, &arms);
+  prepare_arms(L, vm, &arms);
   if (kind == WAIT_ALL) lua_createtable(L, (int)arms.count, 0);
   int kept = lua_gettop(L);
   if (!arms.count) return check_can_wait(L, vm) ? 1 : 0;

@@ -11,15 +11,15 @@ const HandleType TASK = {"a task", sizeof(TaskHandle), META_TASK, 1};
 const char ARM_ERROR_MARK = 0;
 
 bool give_values(Engine *engine, Task *task, uint32_t index, const Arguments *values) {
-  const ScriptTask *waiter = (ScriptTask *)task;
-  lua_State *inbox = waiter->inbox ? waiter->inbox : waiter->thread.state;
-  if (!waiter->inbox && lua_status(inbox) != LUA_YIELD) return true; // a script has closed it
+  if (!values->count && !values->object) return true;
+  lua_State *inbox = thread_of(task)->state;
+  if (task->is_suspended && lua_status(inbox) != LUA_YIELD) return true; // a script has closed it
   if (!lua_checkstack(inbox, values->count + LUA_MINSTACK) ||
       (values->count && !lua_checkstack(values->values, 1)))
     return false;
   int top = lua_gettop(inbox);
-  int count = push_arguments(inbox, engine_vm(engine), values);
-  if (task->kind != WAIT_ALL || index == ERROR_OF_AN_ARM || !count) return true;
+  push_arguments(inbox, engine_vm(engine), values);
+  if (task->kind != WAIT_ALL || index == ERROR_OF_AN_ARM) return true;
   lua_settop(inbox, top + 1);
   if (top && lua_istable(inbox, top)) lua_rawseti(inbox, top, index + 1);
   return true;
@@ -27,22 +27,25 @@ bool give_values(Engine *engine, Task *task, uint32_t index, const Arguments *va
 
 // ---- Handles ----
 
-static TaskHandle *push_handle_of(lua_State *L, Vm *vm, const Task *task) {
-  cell_push(L, vm, task->handle);
-  return lua_touserdata(L, -1);
-}
-
 TaskFate fate_of(const TaskHandle *handle) {
   const Task *task = ref_get(handle->task);
   return task && task->is_cancelled ? TASK_CANCELLED : handle->fate;
 }
 
-void release_task(Engine *engine, Task *task) {
-  Vm *vm = engine_vm(engine);
-  TaskHandle *handle = push_handle_of(vm->shelf, vm, task);
-  if (!handle->fate) handle->fate = task->is_cancelled ? TASK_CANCELLED : TASK_FAILED;
+// Gives the task's handle, which is on top of the shelf, its fate and lets go of it.
+static void seal_handle(Vm *vm, Task *task, TaskFate fate, int result_count) {
+  TaskHandle *handle = lua_touserdata(vm->shelf, -1);
+  handle->fate = task->is_cancelled ? TASK_CANCELLED : fate;
+  handle->result_count = result_count;
   lua_pop(vm->shelf, 1);
   cell_release(vm, task->handle);
+  task->handle = 0;
+}
+
+void release_task(Engine *engine, Task *task) {
+  Vm *vm = engine_vm(engine);
+  lua_rawgeti(vm->shelf, TABLE_CELLS, task->handle);
+  seal_handle(vm, task, TASK_FAILED, 0);
 }
 
 typedef struct Results {
@@ -53,7 +56,7 @@ typedef struct Results {
 
 static int keep_several(lua_State *L) {
   const Results *results = lua_touserdata(L, 1);
-  push_handle_of(L, vm_of(L), results->task);
+  cell_push(L, vm_of(L), results->task->handle);
   lua_createtable(L, results->count, 0);
   for (int i = 1; i <= results->count; i++) {
     lua_pushvalue(results->thread, i - 1 - results->count);
@@ -65,17 +68,16 @@ static int keep_several(lua_State *L) {
 }
 
 static bool keep_results(Vm *vm, Task *task, lua_State *thread, int count) {
-  if (!lua_checkstack(thread, 2) ||
+  if ((count && !lua_checkstack(thread, 2)) ||
       (count > 1 && !vm_protect(vm, keep_several, &(Results){task, thread, count})))
     return false;
-  TaskHandle *handle = push_handle_of(thread, vm, task);
+  lua_rawgeti(vm->shelf, TABLE_CELLS, task->handle);
   if (count == 1) {
-    lua_pushvalue(thread, -2);
-    lua_setiuservalue(thread, -2, 1);
+    lua_pushvalue(thread, -1);
+    lua_xmove(thread, vm->shelf, 1);
+    lua_setiuservalue(vm->shelf, -2, 1);
   }
-  lua_pop(thread, 1);
-  if (!task->is_cancelled) handle->fate = TASK_RETURNED;
-  handle->result_count = count;
+  seal_handle(vm, task, TASK_RETURNED, count);
   return true;
 }
 

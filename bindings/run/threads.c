@@ -9,10 +9,10 @@
 enum { TRACEBACK_SLOTS = 20 };
 
 static int make_thread(lua_State *L) {
-  Thread *thread = lua_touserdata(L, 1);
-  thread->state = lua_newthread(L);
-  lua_sethook(thread->state, NULL, 0, 0);
-  thread->cell = cell_hold(L, vm_of(L), -1);
+  lua_State *state = lua_newthread(L);
+  lua_sethook(state, NULL, 0, 0);
+  Cell cell = cell_hold(L, vm_of(L), -1);
+  *(Thread *)lua_touserdata(L, 1) = (Thread){.state = state, .cell = cell};
   return 0;
 }
 
@@ -25,7 +25,7 @@ bool thread_make(Vm *vm, Thread *thread) { return vm_protect(vm, make_thread, th
 
 // ---- Debuggers ----
 
-Hook hook_of(lua_State *thread) {
+static Hook hook_of(lua_State *thread) {
   return (Hook){lua_gethook(thread), lua_gethookmask(thread), lua_gethookcount(thread)};
 }
 
@@ -60,6 +60,13 @@ void thread_share_hook(Vm *vm, const Call *call, lua_State *thread, Hook before)
   if (guard_owns_hook(before.function) || guard_owns_hook(lua_gethook(vm->caller))) return;
   copy_hook(vm, thread, vm->caller);
   if (call->thread) copy_hook(vm, thread, call->thread);
+}
+
+int resume_with_debugger(Vm *vm, Call *call, lua_State *thread, int count, int *results) {
+  Hook before = hook_of(thread);
+  int status = resume_in_call(vm, call, thread, count, results);
+  if (before.mask || lua_gethookmask(thread)) thread_share_hook(vm, call, thread, before);
+  return status;
 }
 
 // ---- Errors ----
@@ -190,14 +197,23 @@ static bool hand_up_error(Vm *vm, Call *call, lua_State *thread, int status) {
   return over.is_taken;
 }
 
+// The arms that its error has cancelled are closed after it, whatever its variables do meanwhile.
+static void close_failed_arm(Vm *vm, Call *call, lua_State *thread) {
+  bool was_closing = vm->engine.closing_tasks;
+  vm->engine.closing_tasks = true;
+  close_variables(vm, call, thread);
+  vm->engine.closing_tasks = was_closing;
+}
+
 // A resume that Lua refused leaves the status as it was: a script has closed the thread itself.
 void thread_fail(Vm *vm, Call *call, Thread thread, int status) {
-  bool was_refused = lua_status(thread.state) != status;
-  if (was_refused || !hand_up_error(vm, call, thread.state, status))
+  if (lua_status(thread.state) != status) {
     report_error(vm, call, thread.state, status);
-  if (was_refused) {
     lua_pop(thread.state, 1);
+  } else if (hand_up_error(vm, call, thread.state, status)) {
+    close_failed_arm(vm, call, thread.state);
   } else {
+    report_error(vm, call, thread.state, status);
     close_variables(vm, call, thread.state);
   }
   cell_release(vm, thread.cell);

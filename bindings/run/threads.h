@@ -12,17 +12,17 @@ enum { LUA_STACK_BYTES = 640 << 10 };
 // the stack has room for that.
 enum { ALWAYS_COUNTED_DEPTH = 8 };
 
-// While a task waits, its coroutine is kept in the core's record.
+// While a task waits, its coroutine is kept in the core's record. While it is still starting its
+// arms, the record has their inbox instead.
 typedef struct ScriptTask {
   Task core;
   Thread thread;
   uintptr_t stack_hint, frame_hint; // what resuming it will touch, so that it can be fetched ahead
-  lua_State *inbox; // where its arms' values go while it is starting them, else NULL
 } ScriptTask;
 
 HOT_INLINE Thread *thread_of(Task *task) { return &((ScriptTask *)task)->thread; }
 
-// False when memory is refused, with engine->failure set.
+// False when memory is refused, with engine->failure set and `thread` left as it was.
 bool thread_make(Vm *vm, Thread *thread);
 // Gives the thread the caller's debug hook, so that debuggers and coverage tools follow callbacks.
 void thread_follow_debugger(Vm *vm, lua_State *thread);
@@ -31,7 +31,6 @@ typedef struct Hook {
   int mask, count;
 } Hook;
 
-Hook hook_of(lua_State *thread);
 // A hook that a callback has set or removed is the program's, and not that of whichever coroutine
 // it ran in.
 void thread_share_hook(Vm *vm, const Call *call, lua_State *thread, Hook before);
@@ -71,15 +70,22 @@ HOT_INLINE int push_arguments(lua_State *L, Vm *vm, const Arguments *arguments) 
   return (arguments->object != NULL) + (arguments->reason != END_NONE) + arguments->count;
 }
 
-// Runs the thread until it returns, waits or fails. `results` gets how many values it left.
-HOT_INLINE int thread_resume(Vm *vm, Call *call, lua_State *thread, int count, int *results) {
+// For thread_resume. The second is for a thread that may have a debug hook already.
+HOT_INLINE int resume_in_call(Vm *vm, Call *call, lua_State *thread, int count, int *results) {
   bool counts_afresh = UNLIKELY(call->depth > ALWAYS_COUNTED_DEPTH) && has_stack_for_lua(vm);
-  Hook before = UNLIKELY(vm->is_debugged) ? hook_of(thread) : (Hook){0};
   void *previous = call->thread;
   call->thread = thread;
   int status = lua_resume(thread, counts_afresh ? NULL : vm->caller, count, results);
   call->thread = previous;
-  if (UNLIKELY(before.mask || lua_gethookmask(thread))) thread_share_hook(vm, call, thread, before);
+  return status;
+}
+COLD int resume_with_debugger(Vm *vm, Call *call, lua_State *thread, int count, int *results);
+
+// Runs the thread until it returns, waits or fails. `results` gets how many values it left.
+HOT_INLINE int thread_resume(Vm *vm, Call *call, lua_State *thread, int count, int *results) {
+  if (UNLIKELY(vm->is_debugged)) return resume_with_debugger(vm, call, thread, count, results);
+  int status = resume_in_call(vm, call, thread, count, results);
+  if (UNLIKELY(lua_gethookmask(thread))) thread_share_hook(vm, call, thread, (Hook){0});
   return status;
 }
 
@@ -96,7 +102,8 @@ HOT_INLINE void task_keep_thread(ScriptTask *task, Thread thread) {
 // After thread_resume: the thread goes back to the pool, to its waiting task, or away.
 HOT_INLINE void thread_settle(Vm *vm, Call *call, Thread thread, int status, int results) {
   if (LIKELY(status == LUA_OK)) {
-    if (call->task) task_keep_results(vm, call, thread.state, results);
+    const Task *task = call->task;
+    if (task && (task->handle || task->as_arm)) task_keep_results(vm, call, thread.state, results);
     if (results) lua_settop(thread.state, 0);
     thread_give(vm, thread);
   } else if (LIKELY(status == LUA_YIELD && call->task && call->task->is_waiting)) {

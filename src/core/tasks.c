@@ -9,10 +9,19 @@
 // before their caller goes on, and cancelled arms close innermost first.
 #include "core/tasks.h"
 
+#include "core/delays.h"
 #include "core/ticks.h"
 #include "core/timers.h"
 
 #include <string.h>
+
+// In pieces, which a compiler makes into plain stores and not a slow string instruction.
+HOT_INLINE void clear_task(Task *task) {
+  enum { PIECE = 64 };
+#pragma GCC unroll 8
+  for (size_t at = 0; at < sizeof *task; at += PIECE)
+    memset((char *)task + at, 0, sizeof *task - at < PIECE ? sizeof *task - at : PIECE);
+}
 
 Task *task_new(Engine *engine, Call *call) {
   if (!object_extra(engine, call->object)) return NULL;
@@ -21,7 +30,7 @@ Task *task_new(Engine *engine, Call *call) {
     engine_fail_memory(engine);
     return NULL;
   }
-  memset(task, 0, engine->tasks.record_size);
+  clear_task(task);
   task->serial = engine_serial(engine);
   task->object = ref_to(call->object);
   task->callback = call->callback;
@@ -66,6 +75,12 @@ static void block_origin(Engine *engine, Call *call, Task *task) {
   if (timer) timer->waiting_firing = ref_to(task);
 }
 
+Task *task_for_first_wait(Engine *engine, Call *call) {
+  Task *task = task_new(engine, call);
+  if (task) block_origin(engine, call, task);
+  return task;
+}
+
 HOT_INLINE void disarm(Engine *engine, Task *task) {
   if (task->clock) clock_disarm(task->clock, task->real_time, &task->alarm);
   task->clock = NULL;
@@ -99,12 +114,8 @@ static COLD void refuse_wait(Engine *engine, Call *call, const Wait *wait) {
 }
 
 bool task_wait(Engine *engine, Call *call, const Wait *wait) {
-  Task *task = call->task;
-  if (UNLIKELY(!task)) {
-    task = task_new(engine, call);
-    if (!task) return false;
-    block_origin(engine, call, task);
-  }
+  Task *task = call->task ? call->task : task_for_first_wait(engine, call);
+  if (!task) return false;
   task->kind = (uint8_t)wait->kind;
   task->verdict = VERDICT_OPEN;
   task->is_waiting = true;
@@ -134,18 +145,18 @@ void task_wake(Engine *engine, Call *call, Task *task) {
 
 // ---- Ending ----
 
-static void leave_owner(Engine *engine, Task *task) {
+HOT_INLINE void leave_owner(Engine *engine, Task *task) {
   Object *owner = task->work.owner;
   if (!owner) return;
   if (task->callback == ON_TICK) ticks_set_flag(engine, owner, OBJECT_TICK_WAITING, false);
-  if (task->callback == ON_INIT && task->is_cancelled) start_lose_init(engine, owner);
+  if (task->is_cancelled && task->callback == ON_INIT) start_lose_init(engine, owner);
   work_remove(engine, &task->work);
 }
 
-static void task_free(Engine *engine, Task *task) {
-  if (task->as_arm) task_leave_caller(engine, task);
+HOT_INLINE void task_free(Engine *engine, Task *task) {
+  if (UNLIKELY(task->as_arm)) task_leave_caller(engine, task);
   if (task->handle) engine->runner->release_task(engine, task);
-  memory_free_string(engine->memory, task->cause);
+  if (task->cause) memory_free_string(engine->memory, task->cause);
   pool_give(&engine->tasks, task);
 }
 
@@ -180,31 +191,34 @@ void task_disown(Engine *engine, Task *task) {
   leave_owner(engine, task);
 }
 
-static void end_task(Engine *engine, Call *call, Task *task) {
-  Object *initialized = task->callback == ON_INIT && task->has_waited && !task->is_cancelled
-                            ? task->work.owner
-                            : NULL;
+HOT_INLINE void end_task(Engine *engine, Task *task) {
   if (UNLIKELY(task->is_waiting)) task_abandon_wait(engine, task);
-  task_leave_watchers(engine, task, "failed");
-  if (initialized) object_hold(initialized);
+  if (!list_is_empty(&task->watchers)) task_leave_watchers(engine, task, "failed");
   leave_owner(engine, task);
   task_free(engine, task);
-  if (!initialized) return;
-  start_end_init(engine, initialized, call->failed ? OUTCOME_FAILED : OUTCOME_DONE);
-  object_release(engine, initialized);
+}
+
+static COLD void end_waiting_init(Engine *engine, Task *task, Outcome outcome) {
+  Object *object = task->work.owner;
+  object_hold(object);
+  end_task(engine, task);
+  start_end_init(engine, object, outcome);
+  object_release(engine, object);
 }
 
 void task_leave_call(Engine *engine, Call *call) {
   Task *task = call->task;
   call->task = NULL;
-  if (UNLIKELY(!task->is_waiting || call->failed)) {
-    end_task(engine, call, task);
-    return;
+  bool is_init = UNLIKELY(task->callback == ON_INIT) && !task->is_cancelled;
+  if (LIKELY(task->is_waiting && !call->failed)) {
+    if (is_init && !task->has_waited) start_note_wait(engine, task);
+    task->is_suspended = task->has_waited = true;
+    if (UNLIKELY(task->is_cancelled || task->verdict)) task_advance(engine, task, false);
+  } else if (is_init && task->has_waited) {
+    end_waiting_init(engine, task, call->failed ? OUTCOME_FAILED : OUTCOME_DONE);
+  } else {
+    end_task(engine, task);
   }
-  if (UNLIKELY(!task->has_waited) && task->callback == ON_INIT && !task->is_cancelled)
-    start_note_wait(engine, task);
-  task->is_suspended = task->has_waited = true;
-  if (UNLIKELY(task->is_cancelled || task->verdict)) task_advance(engine, task, false);
 }
 
 // ---- The queues ----

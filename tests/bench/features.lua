@@ -144,6 +144,16 @@ feature("wake_from_wait_for", 1e5, function()
   return function() event:broadcast() end
 end)
 
+feature("arms_of_one_wait", 1e5, function()
+  local arms = many(function(i)
+    return i % 2 == 0 and wh.Event:new() or function(self) self:delay(0) end
+  end)
+  return function()
+    game:start_task(game.wait_any, arms)
+    game:step()
+  end
+end)
+
 feature("cancel_tasks", 1e5, function()
   return for_each(many(function() return game:start_task(game.delay, 1) end), function(task) task:cancel() end)
 end)

@@ -77,6 +77,16 @@ local function hot_paths()
   if writes then files.write("docs/images/speed.svg", report.chart(bars)) end
 end
 
+local function races()
+  local rows = { { "ns per race", "wait_any", "by hand", "ratio", "target" } }
+  for _, winner in ipairs { "work", "event", "timeout" } do
+    local function line(way) return ("%s tests/bench/races.lua %s %s"):format(COMMAND, way, winner) end
+    local ours, by_hand = best_of(5, { line "wait_any", line "by_hand" })
+    rows[#rows + 1] = { ("the %s wins"):format(winner), ours, by_hand, times(ours / by_hand), "at most 0.5×" }
+  end
+  section("races", report.table(rows))
+end
+
 local function start_ms()
   files.write(scratch .. "/empty.lua", "")
   files.write(scratch .. "/manager.lua", 'return require "worldhost".Manager:extend "Empty"')
@@ -220,7 +230,7 @@ local function machine()
   )
 end
 
-for _, run in ipairs { machine, hot_paths, budgets, features, c_api, frames, saves } do
+for _, run in ipairs { machine, hot_paths, races, budgets, features, c_api, frames, saves } do
   run()
 end
 if writes then
