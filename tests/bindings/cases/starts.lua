@@ -131,3 +131,106 @@ case("an on_init that has waited for ten seconds gets one warning, with its line
   expect.holds(warnings, "[20.000] [Stuck_0]", ("starts.lua:%d: on_init is still waiting"):format(line + 1))
   equal(select(2, warnings:gsub("\n", "")), 1)
 end)
+
+-- ---- What can happen to a start meanwhile ----
+
+local function sleep(self) self:delay(2) end
+
+case("an on_init may wait with arms, and an arm's error stops the start unless it is caught", function()
+  local function refused(self) error(self:delay(1) or "refused") end
+  local function tries(self) note((pcall(self.wait_all, self, { refused, sleep }))) end
+  local function insists(self) self:wait_any { refused, sleep } end
+  local game = expect.game { managers = { manager("A", tries), manager("B", insists), manager "C" } }
+  raises(function() game:advance(9) end, "refused")
+  same({ notes(), game:is_valid() }, { "false A A-", false })
+end)
+
+case("an arm of an on_init is that manager's own callback", function()
+  local function asks(self) note(self:get_manager "Slow" == self, self:delay(1), self:get_manager "Slow" == self) end
+  expect.game({ managers = { manager("Slow", function(self) self:wait_all { asks } end) } }):advance(1)
+  equal(notes(), "true:nil:true Slow Slow+")
+end)
+
+case("an on_init is not stranded either", function()
+  local function doomed(self)
+    local server = wh.Object:new(self)
+    self:set_timer(1, function() server:destroy() end)
+    self:wait_for(wh.Event:new(server))
+  end
+  local game = expect.game { managers = { manager "A", manager("B", doomed), manager "C" } }
+  raises(function() game:advance(2) end, "destroyed")
+  same({ notes(), game:is_valid() }, { "A A-", false })
+end)
+
+case("a quit, a shutdown or a destroy from an arm of an on_init closes it, innermost first", function()
+  for node, expected in pairs {
+    quit_game = "B- arm init",
+    shutdown = "B- arm init",
+    destroy = "B- arm init C C+",
+  } do
+    local function arm(self)
+      local _ <close> = wh.defer(function() note "arm" end)
+      self:delay(1)
+      local receiver = node == "destroy" and self or self:get_game_instance()
+      receiver[node](receiver)
+      self:delay(1)
+    end
+    local function waits(self)
+      local _ <close> = wh.defer(function() note "init" end)
+      self:wait_all { arm }
+    end
+    expect.game({ managers = { manager("B", waits), manager "C" } }):advance(9)
+    equal(node .. " " .. notes(), node .. " " .. expected)
+    wh.reset()
+    notes()
+  end
+end)
+
+case("a pause holds an on_init's delay, but not one in real time", function()
+  local function pauses(self)
+    self:set_game_paused(true)
+    self:delay(1, { real_time = true })
+  end
+  local game = expect.game { managers = { manager("A", pauses), manager("B", 1) } }
+  game:advance(5)
+  same({ notes(), game:has_started() }, { "A", false })
+  game:set_game_paused(false)
+  game:advance(1)
+  equal(notes(), "B A+ B+")
+end)
+
+case("a world's manager that fails, or is destroyed, after its wait lets a later level begin", function()
+  for _, ending in ipairs { error, wh.Object.destroy } do
+    local has_travelled = false
+    local function breaks(self) return has_travelled and ending(self, self:delay(1)) end
+    local game = expect.game { managers = { manager("Map", breaks, { scope = "world" }) } }
+    has_travelled = true
+    game:open_level(level "Cave")
+    equal(pcall(game.advance, game, 2), ending ~= error)
+    expect.holds(notes(), "Cave")
+    equal(game:get_world():get_name(), "Cave")
+  end
+end)
+
+case("a quit while a level waits ends its managers, and raises in nobody", function()
+  local game = expect.game()
+  local door = game:spawn_actor(wh.Actor)
+  game:add_manager(manager("Map", 5, { scope = "world" }))
+  game:start_task(function() note(pcall(door.delay, door, 9)) end)
+  game:open_level(level "Cave")
+  game:set_timer(1, game.quit_game)
+  game:advance(9)
+  equal(notes(), "Map- Map-")
+end)
+
+case("a reload during the start reaches the managers whose turn has not come", function()
+  local files = require "files"
+  local SOURCE = 'local Shop = require("worldhost").Manager:extend "Shop" '
+    .. "function Shop:on_init() self:delay(1) self.edit = %d end return Shop"
+  local path = files.scratch { ["shop.lua"] = SOURCE:format(1) } .. "/shop.lua"
+  local game = expect.game { managers = { manager("Login", 1), (dofile(path)) } }
+  files.write(path, SOURCE:format(2))
+  assert(wh.reload(path))
+  game:advance(2)
+  same({ game:has_started(), game:get_manager("Shop").edit }, { true, 2 })
+end)
