@@ -45,6 +45,7 @@ static bool play(Fixture *fixture, bool with_lua) {
   succeeded &= wh_advance(engine, game, 0.5);
   if (!with_lua) return succeeded;
   succeeded &= wh_reload(engine, WH_SOURCE_DIR "/tests/embed/scenario/managers/director.lua");
+  succeeded &= wh_reload(engine, WH_SOURCE_DIR "/tests/embed/scenario/config/director.ini");
   succeeded &= wh_eval(engine, "Director", ignore_answer, NULL) == WH_EVAL_DONE;
   return wh_advance(engine, game, 0.5) && succeeded;
 }
