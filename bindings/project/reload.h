@@ -22,8 +22,6 @@ Game *game_after(Engine *engine, uint64_t serial);
 void push_settings_files(lua_State *L, Vm *vm, Game *game);
 // Pushes a userdata of them, the oldest first, and then an empty Ref.
 Ref *push_live_managers(lua_State *L, Vm *vm);
-// Calls on_reload on every live manager, the oldest first.
-void reload_tell_managers(lua_State *L, Vm *vm);
 // Adds the classes that say they are from that file to a set.
 void add_classes_of_file(lua_State *L, Vm *vm, const char *path, int set);
 // If the file is one that a loaded project discovers, gives what it returns to that project's

@@ -186,8 +186,3 @@ Ref *push_live_managers(lua_State *L, Vm *vm) {
   push_classes_where(L, vm, is_manager);
   return list_instances(L, vm);
 }
-
-void reload_tell_managers(lua_State *L, Vm *vm) {
-  call_on_reload(vm, push_live_managers(L, vm));
-  lua_pop(L, 1);
-}
