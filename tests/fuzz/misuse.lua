@@ -16,6 +16,7 @@ end
 
 local POOL_SIZE, CALLS = 12, 4000
 local budget, successes = CALLS, 0
+local is_savable = random(2) == 1 -- most of what it makes can go in a checkpoint
 local pools, kinds, calls = {}, {}, {}
 local misuse
 
@@ -79,7 +80,11 @@ local HOOKS = {
 }
 
 local function add_class(base, Parent)
-  local Class = Parent:extend(base .. random(1000))
+  local Class = Parent:extend(base .. random(is_savable and 1000000 or 1000))
+  if is_savable then
+    Class.act, Class.on_loaded, Class.transient = callback, callback, pick { {}, {}, {}, { "friend" } }
+    if Parent ~= wh[base] or random(6) == 1 and (base == "Manager" or base == "Actor") then Class.transient = true end
+  end
   for _ = 1, 5 do
     Class[pick(HOOKS)] = callback
   end
@@ -118,6 +123,7 @@ local function event(self)
   local choice = random(6)
   if choice == 1 then return any_object():get_destroyed_event() end
   if choice == 2 then keep("Event", wh.Event:new(random(2) == 1 and self or nil)) end
+  if choice == 2 then self.event = self.event or from "Event"() end
   if choice == 3 and any_object().event then keep("Event", any_object().event or wh.Event:new()) end
   return from "Event"()
 end
@@ -256,6 +262,19 @@ end
 local function task(self) keep("Task", (random(2) == 1 and self or any_object()):start_task(callback)) end
 local function spawn(self) keep("Actor", self:spawn_actor(from "ActorClass"())) end
 
+local function bind(self)
+  event(self):bind(self, callable(), { args = pick { {}, { self } }, transient = is_savable and random(4) > 1 })
+end
+
+local function befriend(self)
+  local friend = from(pick { "Actor", "Manager", "Object", "Event", "Timer", "Task", "ActorClass" })()
+  self.friend = pick { friend or 1, { [any_object()] = friend }, wh.weak(any_object()), wh.Object:new(self) }
+end
+
+local function checkpoint(self)
+  self[pick { "save_checkpoint", "load_checkpoint" }](self, "c", random(2) == 1 and callable() or nil)
+end
+
 local RELOADED = [[
 local callback, misuse = table.unpack(require "misuse")
 local Class = require("worldhost").%s:extend "Reloaded"
@@ -286,18 +305,19 @@ local STEPS = {
   { 1, function() any_class()[pick(HOOKS)] = random(2) == 1 and callback or nil end },
   { 1, function() return coroutine.isyieldable() and keep("thread", (coroutine.running())) end },
   { 4, own_coroutine },
-  { 120, call_one },
+  { is_savable and 20 or 120, call_one },
   { 10, function(self) xpcall(wait, function() misuse(self) end, self) end },
   { 6, function() from "Task"():cancel() end },
   { 12, function(self) event(self):broadcast(anything(), self) end },
-  { 3, function(self) event(self):bind(self, callable(), { args = pick { {}, { self } } }) end },
+  { 3, bind },
+  { 4, befriend },
   { 3, function(self) keep("Timer", self:set_timer(seconds(), callable())) end },
   { 6, function(self) (random(3) == 1 and self or from(pick { "Actor", "Manager" })()):destroy() end },
   { 2, function(self) self:open_level(from "WorldClass"()) end },
   { 2, function(self) keep("Manager", self:get_game_instance():add_manager(from "ManagerClass"())) end },
   { 1, function(self) tostring(from "Task"(), self:get_game_instance():get_tasks()) end },
   { 2, function(self) self[pick { "save_managers", "load_managers" }](self, word()) end },
-  { 4, function(self) self[pick { "save_checkpoint", "load_checkpoint" }](self, word(), callable()) end },
+  { is_savable and 10 or 2, checkpoint },
   { 1, function() wh.reload(scratch_file, edit(pick { "", "", "require('misuse')[2]()", "error()", "(" })) end },
   { 2, function() host.interrupt_after(pick { 0, random(40) }) end },
   { 2, function() host.refuse_after(random(60), pick { 1, 2, 2, 4, 50 }) end },
@@ -355,6 +375,7 @@ keep_result(game)
 keep("table", { 1 })
 register(wh.engine, function() return wh.engine end)
 register({ new_game = wh.new_game }, game_options)
+register({ defer = wh.defer }, callable)
 register(
   { reset = wh.reset, weak = wh.weak, is_valid = wh.is_valid, library = wh.library, reload = wh.reload },
   anything
@@ -372,6 +393,7 @@ local function play_frame()
   game:step(0.03)
 end
 
+if is_savable then game:shutdown() end
 while budget > 0 do
   pcall(play_frame)
   host.relent()

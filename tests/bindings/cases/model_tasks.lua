@@ -40,6 +40,7 @@ local function real_world(hooks)
     return event
   end
 
+  -- The last to start is the game itself.
   function world.new_game(count)
     local managers = {}
     local function on_init(self)
@@ -47,9 +48,11 @@ local function real_world(hooks)
       hooks.on_init(self)
     end
     for i = 1, count do
-      managers[i] = expect.class(wh.Manager, "M" .. i, { on_init = on_init, on_start = hooks.on_start })
+      local Parent = i == count and wh.GameInstance or wh.Manager
+      managers[i] = expect.class(Parent, "M" .. i, { on_init = on_init, on_start = hooks.on_start })
     end
-    expect.game { managers = managers, fps = FPS, on_error = function(fault) hooks.report(fault.message) end }
+    local function on_error(fault) hooks.report(fault.message) end
+    expect.game { class = table.remove(managers), managers = managers, fps = FPS, on_error = on_error }
   end
 
   return world
@@ -181,7 +184,7 @@ local function run(make_world, seed)
   }
   math.randomseed(seed)
   events[1] = world.new_event()
-  world.new_game(random(3))
+  world.new_game(random(4))
   for frame = 1, FRAMES do
     for _ = 1, 4 do
       act()
