@@ -106,6 +106,12 @@ static int suspend(lua_State *L, Vm *vm, Task *task, int kept) {
 
 // ---- delay and wait_until ----
 
+// check_seconds, inlined for the usual case.
+HOT_INLINE double quick_seconds(lua_State *L, int index) {
+  double seconds = LIKELY(lua_type(L, index) == LUA_TNUMBER) ? lua_tonumber(L, index) : -1;
+  return LIKELY(is_duration(seconds)) ? seconds : check_seconds(L, index);
+}
+
 static int delay(lua_State *L) {
   Vm *vm = vm_of(L);
   bool real_time = false;
@@ -115,7 +121,7 @@ static int delay(lua_State *L) {
   }
   Object *self = NULL;
   Game *game = quick_game(L, vm, &self);
-  int64_t units = to_units(check_seconds(L, 2));
+  int64_t units = to_units(quick_seconds(L, 2));
   Call *call = check_can_wait(L, vm);
   if (LIKELY(!real_time && self == call->object) &&
       LIKELY(task_delay_quickly(&vm->engine, call, game, units)))

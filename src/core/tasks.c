@@ -15,7 +15,7 @@
 
 #include <string.h>
 
-// In pieces, which a compiler makes into plain stores and not a slow string instruction.
+// In pieces, which a compiler makes into plain stores and not a call of memset.
 HOT_INLINE void clear_task(Task *task) {
   enum { PIECE = 64 };
 #pragma GCC unroll 8
@@ -23,7 +23,7 @@ HOT_INLINE void clear_task(Task *task) {
     memset((char *)task + at, 0, sizeof *task - at < PIECE ? sizeof *task - at : PIECE);
 }
 
-Task *task_new(Engine *engine, Call *call) {
+HOT_INLINE Task *make_task(Engine *engine, Call *call) {
   if (!object_extra(engine, call->object)) return NULL;
   Task *task = pool_take(&engine->tasks, engine->memory);
   if (!task) {
@@ -43,6 +43,8 @@ Task *task_new(Engine *engine, Call *call) {
   call->attention = true;
   return call->task = task;
 }
+
+Task *task_new(Engine *engine, Call *call) { return make_task(engine, call); }
 
 bool task_start(Engine *engine, Object *owner, const Arguments *arguments, Cell handle,
                 Ref *started) {
@@ -76,7 +78,7 @@ static void block_origin(Engine *engine, Call *call, Task *task) {
 }
 
 Task *task_for_first_wait(Engine *engine, Call *call) {
-  Task *task = task_new(engine, call);
+  Task *task = make_task(engine, call);
   if (task) block_origin(engine, call, task);
   return task;
 }

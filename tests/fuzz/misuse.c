@@ -51,9 +51,9 @@ static void note_warning(void *user, const char *piece, int is_unfinished) {
 }
 
 static bool has_leaked(void) {
-  while (run.has_lost_finalizer && !list_is_empty(&run.blocks))
-    allocate(NULL, run.blocks.next + 1, 0, 0);
-  return !list_is_empty(&run.blocks);
+  if (!run.has_lost_finalizer) return !list_is_empty(&run.blocks);
+  LIST_EACH (link, &run.blocks) free(link);
+  return false;
 }
 
 static void drop_line(void *user, const wh_log_line *line) { (void)user, (void)line; }
