@@ -56,6 +56,13 @@ describe("the sample project", function()
     assert.does_not.match("Unlocked", second)
   end)
 
+  it("goes on in another process from the middle of a match", function()
+    local folder = shell.scratch()
+    output_of { "--fast", "--save-dir", folder, "--seconds", "100", sample }
+    local resumed = output_of { "--fast", "--save-dir", folder, "--set", "Autosave.resume=true", sample }
+    assert.equal(expected("sample"):match "%[94%.000%].*", resumed:match "^[^\n]*\n(.*)")
+  end)
+
   it("passes its specs in either order", function()
     assert_specs_pass(sample, { "spec/match_spec.lua", "spec/quests_spec.lua" })
     assert_specs_pass(sample, { "spec/quests_spec.lua", "spec/match_spec.lua" })

@@ -6,8 +6,7 @@ local Camp = wh.World:extend("Camp")
 
 function Camp:on_begin_play()
   self:announce("The defenders march in 3 seconds")
-  self:delay(3)
-  self:open_level("Battlefield")
+  self:set_timer(3, "open_level", { args = { "Battlefield" } })
 end
 
 return Camp

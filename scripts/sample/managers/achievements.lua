@@ -19,7 +19,7 @@ end
 ---@param points_left integer
 function Achievements:judge_match(won, points_left)
   if won then self:unlock("Defender") end
-  if won and points_left <= 20 then self:unlock("By a Thread") end
+  if won and points_left <= 40 then self:unlock("By a Thread") end
 end
 
 ---@param title string

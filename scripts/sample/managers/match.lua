@@ -18,7 +18,23 @@ function Match:on_world_changed()
 
   self:announce(("Hold the keep for %d seconds"):format(self.config.seconds))
   self.started:broadcast()
-  local fell = self:wait_for(keep.health.depleted, self.config.seconds)
+  self:referee(keep)
+end
+
+-- A checkpoint holds no wait, so the match's is begun again.
+function Match:on_loaded()
+  local keep = self:get_actor_of_class(Keep)
+  if self.result then
+    self:quit_game()
+  elseif keep then
+    self:referee(keep)
+  end
+end
+
+---@param keep Keep
+function Match:referee(keep)
+  local seconds_left = math.max(self.config.seconds - self:get_time_seconds(), 0)
+  local fell = self:wait_for(keep.health.depleted, seconds_left)
   self:finish(not fell, keep.health.points)
 end
 

@@ -17,20 +17,19 @@ function Waves:on_init()
   self:get_manager(Match).started:bind(self, "schedule")
 end
 
--- The timer is set on the world, so it and any wave under way end with the level.
 function Waves:schedule()
   self.number = 0
-  local every = { loop = true, first_delay = 1 }
-  self:get_world():set_timer(self.config.seconds_between, function() self:send_wave() end, every)
+  self:set_timer(self.config.seconds_between, "send_wave", { loop = true, first_delay = 1 })
 end
 
+-- Timers that are given a method are part of a checkpoint, with their `args`.
 function Waves:send_wave()
   self.number = self.number + 1
   local wave = Plan[tostring(math.min(self.number, #Plan))] -- Keys are strings. The last wave repeats.
   self:print_string(("Wave %d: %d raiders"):format(self.number, wave.raiders))
-  for _ = 1, wave.raiders do
-    self:send_raider(wave.toughness)
-    self:delay(0.5)
+  self:send_raider(wave.toughness)
+  for i = 1, wave.raiders - 1 do
+    self:set_timer(i * 0.5, "send_raider", { args = { wave.toughness } })
   end
 end
 
@@ -40,9 +39,12 @@ function Waves:send_raider(toughness)
     speed = self:random(8, 14),
     toughness = toughness,
   })
-  raider.health.depleted:bind(self, function()
-    self.raider_killed:broadcast(raider.bounty)
-  end)
+  raider.health.depleted:bind(self, "count_kill", { args = { raider.bounty } })
+end
+
+---@param bounty integer
+function Waves:count_kill(bounty)
+  self.raider_killed:broadcast(bounty)
 end
 
 return Waves
