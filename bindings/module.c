@@ -2,6 +2,8 @@
 
 #include "bindings/checkpoint/checkpoint.h"
 #include "bindings/model/defaults.h"
+#include "bindings/model/pairs.h"
+#include "bindings/model/table_sort.h"
 #include "bindings/nodes/nodes.h"
 #include "bindings/persist/saved_fields.h"
 #include "bindings/persist/settings.h"
@@ -10,6 +12,8 @@
 #include "bindings/project/reload.h"
 #include "bindings/run/runner.h"
 #include "bindings/run/tasks.h"
+
+#include <lualib.h>
 
 static void (*const TOPICS[])(lua_State *, Vm *) = {
     open_cells,    open_runner,    open_metatables,  open_defaults,   open_classes,
@@ -81,7 +85,31 @@ Vm *vm_open(lua_State *L, Memory *memory) {
   return vm;
 }
 
+// Pops a function into the place of a standard one. What a sandbox has removed stays away, and a
+// script's own function stays.
+static void replace_standard(lua_State *L, const char *library, const char *name) {
+  int function = lua_gettop(L);
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_LOADED_TABLE);
+  if (lua_getfield(L, -1, library) == LUA_TTABLE && lua_getfield(L, -1, name) != LUA_TNIL &&
+      lua_iscfunction(L, -1) && lua_tocfunction(L, -1) != lua_tocfunction(L, function)) {
+    lua_pushvalue(L, function);
+    lua_setfield(L, -3, name);
+  }
+  lua_settop(L, function - 1);
+}
+
+void make_order_repeat(lua_State *L, Vm *vm) {
+  if (vm->keeps_lua_order) return;
+  push_ordered_pairs(L, vm);
+  replace_standard(L, LUA_GNAME, "pairs");
+  lua_pushcfunction(L, repeatable_sort);
+  replace_standard(L, LUA_TABLIBNAME, "sort");
+}
+
+// busted puts the globals back after each file, so every require replaces them again.
 int luaopen_worldhost(lua_State *L) {
-  vm_push(L, vm_open(L, NULL), TABLE_MODULE);
+  Vm *vm = vm_open(L, NULL);
+  make_order_repeat(L, vm);
+  vm_push(L, vm, TABLE_MODULE);
   return 1;
 }

@@ -24,16 +24,21 @@ static Class *push_class_of(Loader *loader, const Record *record, bool required)
 
 // ---- Making ----
 
-static void make_destroyed(Loader *loader, uint32_t id) {
-  lua_State *L = loader->L;
-  const Record *record = record_at(loader, id);
+// The instance on top of the stack becomes a destroyed object, and the youngest so far.
+static void mark_destroyed(Loader *loader, const Record *record) {
+  Vm *vm = loader->vm;
   uint64_t number = read_number(loader, record);
+  const void *address = lua_topointer(loader->L, -1);
+  MapEntry *identity = map_add(&vm->identities, vm->engine.memory, (uintptr_t)address);
+  if (!identity) raise_memory(loader->L);
+  identity->number = make_dead_mark(vm, address, number, engine_serial(&vm->engine));
+}
+
+static void make_destroyed(Loader *loader, uint32_t id) {
+  const Record *record = record_at(loader, id);
   const char *name = read_name(loader, record);
-  push_instance(L, loader->vm, push_class_of(loader, record, true), 0, name, NULL);
-  MapEntry *identity =
-      map_add(&loader->vm->identities, loader->vm->engine.memory, (uintptr_t)lua_topointer(L, -1));
-  if (!identity) raise_memory(L);
-  identity->number = number << 2 | IDENTITY_DEAD;
+  push_instance(loader->L, loader->vm, push_class_of(loader, record, true), 0, name, NULL);
+  mark_destroyed(loader, record);
   set_value(loader, id, RECORD_MADE);
 }
 
@@ -197,6 +202,11 @@ static bool is_left_out(Loader *loader, const Record *record, Class *cls) {
 
 static void make_in_its_turn(Loader *loader, uint32_t id) {
   Record *record = record_at(loader, id);
+  if (record->state == RECORD_MADE && read_flag(loader, record->saved, "destroyed")) {
+    lua_rawgeti(loader->L, loader->values, id);
+    mark_destroyed(loader, record); // again, to give it its age
+    return;
+  }
   uint32_t outer = read_object_id(loader, record, "outer");
   RecordState above = outer ? record_at(loader, outer)->state : RECORD_MADE;
   if (record->state != RECORD_UNREAD || above == RECORD_UNREAD)

@@ -315,6 +315,11 @@ static void write_order(Saver *saver, const char *section, bool by_age) {
   for (size_t i = 0; i < saver->items.count; i++) {
     Item *item = &saver->items.items[i];
     const Object *object = item->kind == RECORD_OBJECT ? item->record : NULL;
+    if (by_age && item->kind == RECORD_OBJECT && !object) { // a destroyed one
+      lua_rawgeti(saver->L, saver->values, (lua_Integer)i + 1);
+      gather(saver, item, serial_of_instance(saver->L, saver->vm, -1));
+      lua_pop(saver->L, 1);
+    }
     if (!object || is_founder(object)) continue;
     bool is_left_out =
         is_game_manager(saver->game, object) && (by_age || is_transient(saver, object));

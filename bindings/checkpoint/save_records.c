@@ -111,17 +111,13 @@ static void write_fields(Saver *saver, int instance, const Class *cls, const cha
 static void write_destroyed(Saver *saver, int instance) {
   lua_State *L = saver->L;
   Class *cls = class_of_instance(L, saver->vm, instance);
-  const MapEntry *identity = identity_of(L, saver->vm, instance);
   write_integer(saver->writer, id_of_record(saver, RECORD_CLASS, cls));
   write_flag(saver->writer, "destroyed", true);
   if (vm_push_entry(L, saver->vm, TABLE_NAMES, instance) == LUA_TSTRING) {
     write_key(saver->writer, "name");
     write_text(saver->writer, lua_tostring(L, -1));
   } else {
-    write_member(saver->writer, "number",
-                 (int64_t)(identity->number & IDENTITY_DEAD
-                               ? identity->number >> 2
-                               : ((Object *)identity->pointer)->number));
+    write_member(saver->writer, "number", (int64_t)number_of_instance(L, saver->vm, instance));
   }
   // Of an old game only the name is kept, or its managers would all come with it.
   if (cls->kind != KIND_GAME)

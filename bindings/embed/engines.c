@@ -51,6 +51,8 @@ static int open_module(lua_State *L) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   lua_pushcfunction(L, luaopen_worldhost);
   lua_setfield(L, -2, "worldhost");
+  vm->keeps_lua_order = api->api.config.keep_lua_order;
+  make_order_repeat(L, vm);
   guard_open(L, vm, api->api.config.track_coroutines);
   api_attach(&api->api, &vm->engine, &LUA_BACKEND);
   opening->vm = vm;
@@ -94,6 +96,7 @@ wh_engine *wh_open(const wh_config *config) {
 wh_engine *wh_open_in(struct lua_State *L, const wh_config *config) {
   const Vm *vm = lua_checkstack(L, 1) ? vm_find(L) : NULL;
   if (vm && (vm->engine.sinks.error || (config && config->allocate))) return NULL;
+  if (vm && config && config->keep_lua_order && !vm->keeps_lua_order) return NULL;
   return open_in(L, (Opening){.config = config});
 }
 

@@ -1,5 +1,6 @@
 // wh_load: a script or a project folder, up to its first frame.
 #include "bindings/embed/embed.h"
+#include "bindings/model/traceback.h"
 #include "bindings/project/recording.h"
 
 #include <lualib.h>
@@ -88,7 +89,9 @@ static void start_loaded_game(lua_State *L, Vm *vm, const Load *load, const char
 
 static int add_traceback(lua_State *L) {
   const char *message = push_error_text(L, 1);
-  if (!strstr(message, "\nstack traceback:")) luaL_traceback(L, L, message, 1);
+  if (strstr(message, "\nstack traceback:")) return 1;
+  luaL_checkstack(L, LUA_MINSTACK, NULL);
+  lua_pushfstring(L, "%s\n%s", message, push_stack_traceback(L, L, 1));
   return 1;
 }
 

@@ -1,6 +1,7 @@
 #include "bindings/model/arguments.h"
 
 #include "bindings/model/instances.h"
+#include "bindings/model/order.h"
 #include "bindings/model/views.h"
 
 #include <string.h>
@@ -59,8 +60,18 @@ int check_fields(lua_State *L, int index) {
   return index;
 }
 
-static _Noreturn void raise_unknown_option(lua_State *L, const char *const *keys) {
-  const char *given = luaL_tolstring(L, -1, NULL);
+static bool is_option(lua_State *L, int index, const char *const *keys) {
+  const char *given = to_text(L, index);
+  while (given && *keys && strcmp(*keys, given) != 0) keys++;
+  return given && *keys;
+}
+
+// Names the first in order, if there are several.
+static _Noreturn void raise_unknown_option(lua_State *L, int options, const char *const *keys) {
+  Vm *vm = vm_of(L);
+  OrderedLoop loop = ordered_loop(L, vm, options);
+  while (ordered_step(L, &loop) && is_option(L, -2, keys)) continue;
+  const char *given = push_key_text(L, vm, -2);
   luaL_Buffer known;
   luaL_buffinit(L, &known);
   for (; *keys; keys++) {
@@ -75,10 +86,7 @@ bool check_options(lua_State *L, int index, const char *const *keys) {
   if (!check_fields(L, index)) return false;
   for (lua_pushnil(L); lua_next(L, index);) {
     lua_pop(L, 1);
-    const char *given = to_text(L, -1);
-    const char *const *key = keys;
-    while (given && *key && strcmp(*key, given) != 0) key++;
-    if (!given || !*key) raise_unknown_option(L, keys);
+    if (!is_option(L, -1, keys)) raise_unknown_option(L, index, keys);
   }
   return true;
 }

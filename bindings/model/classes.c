@@ -7,6 +7,7 @@
 #include "bindings/model/arguments.h"
 #include "bindings/model/defaults.h"
 #include "bindings/model/file_runs.h"
+#include "bindings/model/pairs.h"
 #include "bindings/model/views.h"
 
 #include <string.h>
@@ -164,14 +165,17 @@ static int describe_class(lua_State *L) {
 static int next_member(lua_State *L) {
   lua_settop(L, 2);
   Vm *vm = vm_of(L);
+  lua_pushvalue(L, EXTRA_UPVALUE(1));
   push_class_part(L, vm, check_class(L, vm, 1, KIND_OBJECT), CLASS_OWN);
   lua_pushvalue(L, 2);
-  return lua_next(L, 3) ? 2 : 0;
+  lua_call(L, 2, 2);
+  return 2;
 }
 
 static int list_members(lua_State *L) {
   lua_settop(L, 1);
-  push_function(L, vm_of(L), "pairs", next_member, 0);
+  push_ordered_next(L, vm_of(L));
+  push_function(L, vm_of(L), "pairs", next_member, 1);
   lua_insert(L, 1);
   return 2;
 }

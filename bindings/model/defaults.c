@@ -8,6 +8,7 @@
 #include "bindings/model/defaults.h"
 #include "bindings/model/events.h"
 #include "bindings/model/instances.h"
+#include "bindings/model/pairs.h"
 #include "bindings/model/registered.h"
 
 enum { MAX_DEFAULTS_DEPTH = 200, COPY_SLOTS = 10 };
@@ -243,14 +244,8 @@ static int write_default(lua_State *L) {
   return 0;
 }
 
-static int next_default(lua_State *L) {
-  luaL_checktype(L, 1, LUA_TTABLE);
-  lua_settop(L, 2);
-  return lua_next(L, 1) ? 2 : 0;
-}
-
 static int list_defaults(lua_State *L) {
-  lua_pushcfunction(L, next_default);
+  push_ordered_next(L, vm_of(L));
   push_all_defaults(L, vm_of(L), check_viewed_class(L, vm_of(L)));
   return 2;
 }

@@ -1,9 +1,9 @@
 // From a Lua value to its object and its world, and back.
 //
 // An instance is a plain table with nothing hidden in it. vm->identities maps the table's address
-// to its record. When the object dies the entry becomes a mark that holds its number, so the table
-// still knows its name. Lua reuses the address of a collected table, so an entry that may be stale
-// is checked before it is believed.
+// to its record. When the object dies the entry becomes a mark that holds its number and serial, so
+// the table still knows its name and age. Lua reuses the address of a collected table, so an entry
+// that may be stale is checked before it is believed.
 #include "bindings/model/instances.h"
 
 #include "bindings/model/arguments.h"
@@ -44,15 +44,44 @@ bool is_plain_table(lua_State *L, Vm *vm, int index) {
          !view_kind(L, index);
 }
 
+// Above a mark's tags are a flag, the number and the serial. If those two do not fit, the flag is
+// set, the number takes all the room, and the serial goes in vm->late_serials.
+enum { MARK_IS_LATE = 4, NUMBER_SHIFT = 3, NUMBER_BITS = 28, SERIAL_SHIFT = 31 };
+
+uint64_t make_dead_mark(Vm *vm, const void *address, uint64_t number, uint64_t serial) {
+  uint64_t mark = number << NUMBER_SHIFT | IDENTITY_DEAD;
+  if (LIKELY(!(number >> NUMBER_BITS | serial >> (64 - SERIAL_SHIFT)))) {
+    return mark | serial << SERIAL_SHIFT;
+  }
+  MapEntry *late = map_add(&vm->late_serials, vm->engine.memory, (uintptr_t)address);
+  if (late) late->number = serial;
+  return mark | MARK_IS_LATE;
+}
+
+uint64_t number_of_instance(lua_State *L, Vm *vm, int index) {
+  const MapEntry *entry = identity_of(L, vm, index);
+  uint64_t mark = entry->number;
+  if (!(mark & IDENTITY_DEAD)) return ((const Object *)entry->pointer)->number;
+  return mark >> NUMBER_SHIFT & (mark & MARK_IS_LATE ? UINT64_MAX : (1U << NUMBER_BITS) - 1);
+}
+
+uint64_t serial_of_instance(lua_State *L, Vm *vm, int index) {
+  const Object *object = to_object(L, vm, index);
+  if (object) return object->serial;
+  const MapEntry *entry = identity_of(L, vm, index);
+  if (!(entry->number & IDENTITY_DEAD) || !class_of_instance(L, vm, index)) return 0;
+  if (!(entry->number & MARK_IS_LATE)) return entry->number >> SERIAL_SHIFT;
+  const MapEntry *late = map_find(&vm->late_serials, entry->key);
+  return late ? late->number : UINT64_MAX;
+}
+
 const char *push_object_name(lua_State *L, Vm *vm, int index) {
   index = lua_absindex(L, index);
   if (vm_push_entry(L, vm, TABLE_NAMES, index) == LUA_TSTRING) return lua_tostring(L, -1);
   lua_pop(L, 1);
-  const MapEntry *entry = identity_of(L, vm, index);
   const Class *cls = class_of_instance(L, vm, index);
   if (!cls) return lua_pushliteral(L, "a table");
-  uint64_t number =
-      entry->number & IDENTITY_DEAD ? entry->number >> 2 : ((const Object *)entry->pointer)->number;
+  uint64_t number = number_of_instance(L, vm, index);
   return lua_pushfstring(L, "%s_%I", cls->name->text, (lua_Integer)number);
 }
 

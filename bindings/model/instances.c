@@ -179,7 +179,9 @@ static void detach_side_tables(Vm *vm, Object *object) {
 void instance_detach(Engine *engine, Object *object) {
   Vm *vm = engine_vm(engine);
   MapEntry *identity = map_probe(&vm->identities, (uintptr_t)object->address);
-  if (identity->pointer == object) identity->number = object->number << 2 | IDENTITY_DEAD;
+  if (identity->pointer == object) {
+    identity->number = make_dead_mark(vm, object->address, object->number, object->serial);
+  }
   if (object->flags & OBJECT_TIED || object->kind == KIND_GAME || object->cls->data_size) {
     detach_side_tables(vm, object);
   }

@@ -7,6 +7,12 @@
 Object *to_object(lua_State *L, Vm *vm, int index);
 // The class of a value that is or was an object, else NULL.
 Class *class_of_instance(lua_State *L, Vm *vm, int index);
+// The number in such a value's name.
+uint64_t number_of_instance(lua_State *L, Vm *vm, int index);
+// The serial that such a value's object has or had, else 0.
+uint64_t serial_of_instance(lua_State *L, Vm *vm, int index);
+// What stands in vm->identities for an object that has died. Never raises.
+uint64_t make_dead_mark(Vm *vm, const void *address, uint64_t number, uint64_t serial);
 // A table that is no class, object, data table or part of one.
 bool is_plain_table(lua_State *L, Vm *vm, int index);
 // Pushes the name of a value that is or was an object.

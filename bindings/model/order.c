@@ -9,9 +9,11 @@
 #include <limits.h>
 #include <string.h>
 
-enum { SHORT_RUN = 8, KEYS_ON_STACK = 32, ORDER_SLOTS = 8 };
+enum { SHORT_RUN = 8, KEYS_ON_STACK = 32, ORDER_SLOTS = 12 };
 
 #define SIGN_BIT (UINT64_C(1) << 63)
+
+static const char SCRATCH_KEY = 0;
 
 // ---- One key ----
 
@@ -46,18 +48,6 @@ static SortKey pop_name_key(lua_State *L, KeyRank rank) {
   return text_key(rank, name, length, 0);
 }
 
-static SortKey class_key(KeyRank rank, const Class *cls, uint64_t minor) {
-  return text_key(rank, cls->name->text, strlen(cls->name->text), minor);
-}
-
-static SortKey destroyed_key(lua_State *L, Vm *vm, int index, const Class *cls) {
-  if (vm_push_entry(L, vm, TABLE_NAMES, index) == LUA_TSTRING) {
-    return pop_name_key(L, RANK_DESTROYED);
-  }
-  lua_pop(L, 1);
-  return class_key(RANK_DESTROYED, cls, identity_of(L, vm, index)->number);
-}
-
 // A row goes by its key, and a data table by its path.
 static SortKey view_key(lua_State *L, int index) {
   uint64_t lineage = view_lineage_hash(L, index);
@@ -68,12 +58,10 @@ static SortKey view_key(lua_State *L, int index) {
 }
 
 static SortKey reference_key(lua_State *L, Vm *vm, int index) {
-  const Object *object = to_object(L, vm, index);
-  if (object) return (SortKey){.major = object->serial, .rank = RANK_OBJECT};
-  const Class *cls = class_of_instance(L, vm, index);
-  if (cls) return destroyed_key(L, vm, index, cls);
-  cls = to_class(L, vm, index);
-  if (cls) return class_key(RANK_NAMED, cls, cls->serial);
+  uint64_t serial = serial_of_instance(L, vm, index);
+  if (serial) return (SortKey){.major = serial, .rank = RANK_OBJECT};
+  const Class *cls = to_class(L, vm, index);
+  if (cls) return text_key(RANK_NAMED, cls->name->text, strlen(cls->name->text), cls->serial);
   if (push_registered_name(L, vm, index)) return pop_name_key(L, RANK_NAMED);
   if (view_kind(L, index)) return view_key(L, index);
   return (SortKey){.major = (uintptr_t)lua_topointer(L, index), .rank = RANK_OTHER};
@@ -136,17 +124,13 @@ void sort_keys(SortKey *keys, size_t count, SortKey *spare) {
 
 // ---- A table's keys ----
 
-// Puts the keys into the list as they come, and says whether they were 1 to n in that order.
-static bool gather_keys(lua_State *L, int table, int list, size_t *count) {
-  bool is_list = true;
+size_t push_unsorted_keys(lua_State *L, int table, size_t expected) {
+  luaL_checkstack(L, ORDER_SLOTS, NULL);
+  lua_createtable(L, (int)expected, 0);
+  int list = lua_gettop(L);
   lua_Integer length = 0;
-  for (lua_pushnil(L); lua_next(L, table); lua_rawseti(L, list, length)) {
-    length++;
-    is_list = is_list && lua_isinteger(L, -2) && lua_tointeger(L, -2) == length;
-    lua_copy(L, -2, -1);
-  }
-  *count = (size_t)length;
-  return is_list;
+  for (lua_pushnil(L); lua_next(L, table); lua_rawseti(L, list, ++length)) lua_copy(L, -2, -1);
+  return (size_t)length;
 }
 
 // Moves the list's items to their sorted places, one cycle of moves at a time.
@@ -184,9 +168,21 @@ static void skip_shared_start(SortKey *keys, size_t count) {
   }
 }
 
-static void sort_list(lua_State *L, Vm *vm, int list, size_t count) {
+// Pushes room for that many keys. The block is used again until a collection takes it.
+static SortKey *push_scratch(lua_State *L, Vm *vm, size_t count) {
+  vm_push(L, vm, TABLE_KEY_LISTS);
+  if (lua_rawgetp(L, -1, &SCRATCH_KEY) == LUA_TNIL || lua_rawlen(L, -1) < count * sizeof(SortKey)) {
+    lua_newuserdatauv(L, (count + count / 8) * sizeof(SortKey), 0);
+    lua_copy(L, -1, -2);
+    lua_rawsetp(L, -3, &SCRATCH_KEY);
+  }
+  return lua_touserdata(L, -1);
+}
+
+void sort_list_of_keys(lua_State *L, Vm *vm, int list, size_t count) {
+  int top = lua_gettop(L);
   SortKey few[2 * KEYS_ON_STACK];
-  SortKey *keys = count <= KEYS_ON_STACK ? few : lua_newuserdatauv(L, 2 * count * sizeof *keys, 0);
+  SortKey *keys = count <= KEYS_ON_STACK ? few : push_scratch(L, vm, 2 * count);
   for (uint32_t i = 0; i < count; i++) {
     lua_rawgeti(L, list, i + 1);
     keys[i] = sort_key_of(L, vm, -1, i);
@@ -195,17 +191,61 @@ static void sort_list(lua_State *L, Vm *vm, int list, size_t count) {
   if (count > KEYS_ON_STACK) skip_shared_start(keys, count);
   sort_keys(keys, count, keys + count);
   rearrange(L, list, keys, count);
-  lua_settop(L, list);
+  lua_settop(L, top);
+}
+
+static bool counts_from_one(lua_State *L, int list, size_t count) {
+  bool does = true;
+  for (lua_Integer i = 1; does && i <= (lua_Integer)count; i++, lua_pop(L, 1)) {
+    lua_rawgeti(L, list, i);
+    does = lua_isinteger(L, -1) && lua_tointeger(L, -1) == i;
+  }
+  return does;
 }
 
 lua_Integer push_ordered_keys(lua_State *L, Vm *vm, int table) {
   table = lua_absindex(L, table);
-  luaL_checkstack(L, ORDER_SLOTS, NULL);
   lua_Unsigned length = lua_rawlen(L, table);
   // A table with holes can have a length far above its size, so that is only a small hint.
-  lua_createtable(L, length && length < USHRT_MAX ? (int)length : SHORT_RUN, 0);
+  size_t count = push_unsorted_keys(L, table, length && length < USHRT_MAX ? length : SHORT_RUN);
   int list = lua_gettop(L);
-  size_t count = 0;
-  if (!gather_keys(L, table, list, &count)) sort_list(L, vm, list, count);
+  if (!counts_from_one(L, list, count)) sort_list_of_keys(L, vm, list, count);
   return (lua_Integer)count;
+}
+
+OrderedLoop ordered_loop(lua_State *L, Vm *vm, int table) {
+  table = lua_absindex(L, table);
+  push_ordered_keys(L, vm, table);
+  return (OrderedLoop){table, lua_gettop(L), 0};
+}
+
+bool ordered_step(lua_State *L, OrderedLoop *loop) {
+  do {
+    lua_settop(L, loop->keys);
+    if (lua_rawgeti(L, loop->keys, ++loop->place) == LUA_TNIL) {
+      lua_pop(L, 2);
+      return false;
+    }
+    lua_pushvalue(L, -1);
+  } while (lua_rawget(L, loop->table) == LUA_TNIL);
+  return true;
+}
+
+// A binary search, which steps over the holes.
+bool find_key(lua_State *L, Vm *vm, int list, lua_Integer count, int key, lua_Integer *place) {
+  SortKey wanted = sort_key_of(L, vm, key, 0);
+  bool is_found = false;
+  *place = 0;
+  for (lua_Integer high = count; *place < high && !is_found; lua_pop(L, 1)) {
+    lua_Integer middle = (*place + high + 1) / 2, at = middle;
+    for (; lua_rawgeti(L, list, at) == LUA_TNIL && at < high; at++) lua_pop(L, 1);
+    is_found = lua_rawequal(L, -1, key);
+    SortKey item = sort_key_of(L, vm, -1, 0);
+    if (is_found || (!lua_isnil(L, -1) && goes_before(&item, &wanted))) {
+      *place = at;
+    } else {
+      high = middle - 1;
+    }
+  }
+  return is_found;
 }

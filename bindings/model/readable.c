@@ -1,6 +1,7 @@
 // Values as a person would want to read them.
 #include "bindings/model/arguments.h"
 #include "bindings/model/instances.h"
+#include "bindings/model/order.h"
 #include "bindings/model/views.h"
 
 #include <ctype.h>
@@ -35,27 +36,25 @@ static int push_items(Printer *printer, int table) {
   lua_State *L = printer->L;
   lua_newtable(L);
   int items = lua_gettop(L);
-  lua_newtable(L);
   lua_Integer length = (lua_Integer)lua_rawlen(L, table);
   lua_Integer count = 0;
   for (; count < length && count < SHOWN_ITEMS; count++) {
     lua_rawgeti(L, table, count + 1);
-    push_shown(printer, items + 2);
+    push_shown(printer, items + 1);
     append(L, items);
     lua_pop(L, 1);
   }
   lua_Integer hidden = length - count;
-  for (lua_pushnil(L); lua_next(L, table); lua_settop(L, items + 2)) {
+  for (OrderedLoop loop = ordered_loop(L, printer->vm, table); ordered_step(L, &loop);) {
     lua_Integer place = lua_isinteger(L, -2) ? lua_tointeger(L, -2) : 0;
     if (place >= 1 && place <= length) continue;
     if (count++ >= SHOWN_ITEMS) {
       hidden++;
       continue;
     }
-    push_field(printer, items + 2);
-    insert_in_order(L, items + 1);
+    push_field(printer, loop.keys + 1);
+    append(L, items);
   }
-  append_all(L, items);
   if (hidden) lua_pushfstring(L, "... %I more", hidden);
   if (hidden) append(L, items);
   return items;
@@ -96,17 +95,34 @@ static void push_table(Printer *printer, int index) {
   printer->depth--;
 }
 
+// tostring would give its address, which differs in each run.
+static void push_opaque(lua_State *L, int index) {
+  lua_Debug info = {.linedefined = -1};
+  lua_pushvalue(L, index);
+  if (lua_isfunction(L, index)) lua_getinfo(L, ">S", &info);
+  if (info.linedefined >= 0) {
+    lua_pushfstring(L, "<function %s:%d>", info.short_src, info.linedefined);
+  } else {
+    bool is_named = luaL_getmetafield(L, index, "__name") == LUA_TSTRING;
+    lua_pushfstring(L, "<%s>", is_named ? lua_tostring(L, -1) : luaL_typename(L, index));
+  }
+}
+
 // An object or a row shows its fields only at the top, or one would lead to the whole game.
 static const char *push_shown(Printer *printer, int index) {
   lua_State *L = printer->L;
   int top = lua_gettop(L);
   luaL_checkstack(L, LUA_MINSTACK, NULL);
   printer->shown++;
-  if (lua_type(L, index) == LUA_TSTRING) {
+  int type = lua_type(L, index);
+  bool has_own_text = luaL_getmetafield(L, index, "__tostring") != LUA_TNIL;
+  if (type == LUA_TSTRING) {
     lua_pushvalue(L, index);
     lua_pushfstring(L, "\"%s\"", luaL_gsub(L, escape_nuls(L), "\n", "\\n"));
-  } else if (lua_istable(L, index) && luaL_getmetafield(L, index, "__tostring") == LUA_TNIL) {
+  } else if (type == LUA_TTABLE && !has_own_text) {
     push_table(printer, index);
+  } else if ((type > LUA_TTABLE || type == LUA_TLIGHTUSERDATA) && !has_own_text) {
+    push_opaque(L, index);
   } else {
     const char *name = luaL_tolstring(L, index, NULL);
     ViewKind view = view_kind(L, index);
@@ -125,6 +141,11 @@ static const char *push_shown(Printer *printer, int index) {
 
 const char *push_readable(lua_State *L, Vm *vm, int index) {
   return push_shown(&(Printer){.L = L, .vm = vm}, lua_absindex(L, index));
+}
+
+const char *push_key_text(lua_State *L, Vm *vm, int index) {
+  bool is_text = lua_isstring(L, index) || lua_isboolean(L, index);
+  return is_text ? luaL_tolstring(L, index, NULL) : push_description(L, vm, index);
 }
 
 const char *escape_nuls(lua_State *L) {

@@ -34,6 +34,7 @@ static void take_name_back(lua_State *L, Vm *vm, int name) {
 void set_registered(lua_State *L, Vm *vm, int name, int value) {
   name = lua_absindex(L, name);
   value = lua_absindex(L, value);
+  vm->names_given++;
   take_name_back(L, vm, name);
   lua_pushvalue(L, value);
   vm_set_entry(L, vm, TABLE_REGISTERED, name);

@@ -112,6 +112,7 @@ static int close_vm(lua_State *L) {
   vm->is_open = false;
   engine_close(&vm->engine);
   map_free(&vm->identities, memory);
+  map_free(&vm->late_serials, memory);
   vm->identities = (Map){.entries = vm->no_identities};
   ARRAY_FREE(memory, &vm->free_cells);
   ARRAY_FREE(memory, &vm->watches);
@@ -152,7 +153,8 @@ static void fill_shelf(lua_State *L, Vm *vm) {
   lua_settop(vm->shelf, SHELF_END);
   for (Shelved table = TABLE_CELLS; table <= TABLE_CONSOLE; table++) {
     bool has_weak_keys = table >= TABLE_NAMES && table <= TABLE_REPLACED;
-    shelve_table(L, vm, table, table == TABLE_WATCHED ? "v" : has_weak_keys ? "k" : NULL);
+    bool has_weak_values = table == TABLE_WATCHED || table == TABLE_KEY_LISTS;
+    shelve_table(L, vm, table, has_weak_values ? "v" : has_weak_keys ? "k" : NULL);
   }
   vm_push(L, vm, TABLE_NAMES);
   lua_getmetatable(L, -1);

@@ -38,6 +38,7 @@ typedef enum Shelved {
   TABLE_REGISTERED_NAMES, // and back
   TABLE_FAULTS,           // a list of pairs: a handler, and a fault that waits for it
   TABLE_KEPT_TEXTS,       // the set of messages that Lua must be able to raise with no memory
+  TABLE_KEY_LISTS,        // what `pairs` can use again, held weakly; see key_lists.c
   TABLE_CONSOLE,          // the variables that console lines have set
   META_EVENT,
   META_TIMER,
@@ -80,6 +81,8 @@ typedef struct Watch {
 
 typedef struct Vm Vm;
 
+enum { MAX_SPARE_WALKS = 8 };
+
 // While a file runs again, the classes and libraries that it declares ask the reload what to do.
 typedef struct Reloading {
   // Whether the path, however it is spelt, is that of the file.
@@ -92,8 +95,9 @@ typedef struct Reloading {
 } Reloading;
 
 struct Vm {
-  Map identities; // a table's address -> its object, its class, or a dead object's number
+  Map identities; // a table's address -> its object, its class, or a dead object's mark
   Engine engine;
+  Map late_serials;  // a dead object's address -> its serial, if its entry there has no room for it
   lua_State *caller; // the thread that called into the core, else the main one
   lua_State *shelf;  // an idle thread whose stack holds the Shelved values
   lua_State *main_thread;
@@ -108,7 +112,11 @@ struct Vm {
   size_t bytes_at_last_game; // how much memory was not Lua's when the latest game was made
   bool is_open, is_debugged, is_delivering_faults;
   bool is_closing_task, has_replacements;
-  bool is_checking; // `check` is running a project's files
+  bool is_checking;     // `check` is running a project's files
+  bool keeps_lua_order; // the embedder wants Lua's own pairs and table.sort
+  int spare_walk_count;
+  struct PairsWalk *spare_walks[MAX_SPARE_WALKS]; // see pairs.c
+  uint64_t names_given;                           // grows when a value is registered or reloaded
   Ref console_task;
   Text warning;       // one of Lua's own, as far as it has come
   double default_fps; // these two are for games that a script makes
@@ -176,6 +184,8 @@ static inline const char *source_of(const lua_Debug *info) {
 const char *push_description(lua_State *L, Vm *vm, int index);
 // Pushes a value as a person would want to read it at a prompt.
 const char *push_readable(lua_State *L, Vm *vm, int index);
+// Pushes a table's key as a message names it, with no address.
+const char *push_key_text(lua_State *L, Vm *vm, int index);
 // Replaces the string on top of the stack with one that spells each NUL as \x00.
 const char *escape_nuls(lua_State *L);
 // Pushes the text as a string and frees it, also when that raises.

@@ -1,5 +1,6 @@
 // Function libraries: functions that become nodes of every object.
 #include "bindings/model/file_runs.h"
+#include "bindings/model/order.h"
 #include "bindings/nodes/nodes.h"
 
 #include <string.h>
@@ -39,13 +40,13 @@ static void check_name_is_free(lua_State *L, Vm *vm, const char *library, int ke
 static void push_nodes(lua_State *L, Vm *vm, const char *library, int functions) {
   lua_newtable(L);
   int nodes = lua_gettop(L);
-  for (lua_pushnil(L); lua_next(L, functions);) {
+  for (OrderedLoop loop = ordered_loop(L, vm, functions); ordered_step(L, &loop);) {
     const char *name = to_text(L, -2);
     if (!name || !is_callable(L, vm, -1)) {
       raise_error(L, "the library %s must map names to functions, but '%s' is a %s", library,
                   name ? name : "a key that is no name", luaL_typename(L, -1));
     }
-    check_name_is_free(L, vm, library, nodes + 1);
+    check_name_is_free(L, vm, library, loop.keys + 1);
     lua_pushstring(L, library);
     push_function(L, vm, name, library_node, 2);
     lua_setfield(L, nodes, name);
@@ -89,9 +90,9 @@ void declare_library(lua_State *L, Vm *vm, const char *name, int functions) {
   bool is_known = lua_getfield(L, -1, name) != LUA_TNIL;
   lua_pop(L, 2);
   if (is_known) remove_dropped_nodes(L, vm, name, nodes);
-  for (lua_pushnil(L); lua_next(L, nodes);) {
-    warn_if_hiding(L, vm, name, lua_tostring(L, nodes + 1));
-    set_node(L, vm, nodes + 1);
+  for (OrderedLoop loop = ordered_loop(L, vm, nodes); ordered_step(L, &loop);) {
+    warn_if_hiding(L, vm, name, lua_tostring(L, loop.keys + 1));
+    set_node(L, vm, loop.keys + 1);
   }
   vm_push(L, vm, TABLE_LIBRARIES);
   lua_pushvalue(L, functions);

@@ -34,10 +34,11 @@ static bool add_field_name(Vm *vm, const Object *object, Text *text) {
                           ? field_holding(shelf, event)
                           : NULL;
   bool looks_inside = !field && lua_istable(shelf, -1);
-  for (lua_pushnil(shelf); looks_inside && !field && lua_next(shelf, event + 1);
-       lua_pop(shelf, 1)) {
-    table = is_plain_table(shelf, vm, -1) ? to_text(shelf, -2) : NULL;
-    field = table ? field_holding(shelf, event) : NULL;
+  for (lua_pushnil(shelf); looks_inside && lua_next(shelf, event + 1); lua_pop(shelf, 1)) {
+    const char *name = is_plain_table(shelf, vm, -1) ? to_text(shelf, -2) : NULL;
+    bool is_first = name && (!table || strcmp(name, table) < 0);
+    const char *inside = is_first ? field_holding(shelf, event) : NULL;
+    if (inside) table = name, field = inside;
   }
   lua_settop(shelf, event);
   if (!field) return false;

@@ -328,7 +328,7 @@ static void prepare_time(lua_State *L, Wait *wait, uint32_t arm, bool is_first) 
 static COLD _Noreturn void refuse_arm(lua_State *L, Vm *vm, uint32_t arm) {
   const char *given = push_description(L, vm, value_slot(arm));
   raise_error(L, "the arm %s must be a function, an event, a task or a number of seconds, not %s",
-              luaL_tolstring(L, key_slot(arm), NULL), given);
+              push_key_text(L, vm, key_slot(arm)), given);
 }
 
 static void prepare_arms(lua_State *L, Vm *vm, Arms *arms) {

@@ -3,6 +3,7 @@
 //
 // The game also keeps a baseline for each manager: its settings as they were given to it, or last
 // stored. What differs from that is what this game has changed, and save_config stores only that.
+#include "bindings/model/order.h"
 #include "bindings/persist/class_names.h"
 #include "bindings/persist/decoder.h"
 #include "bindings/persist/setting_values.h"
@@ -191,7 +192,8 @@ static void fill_config(lua_State *L, Vm *vm, Manager *manager, bool only_new) {
   if (is_filled && !only_new) return;
   read_stored(&settings, manager);
   int config = push_config(L, self, only_new);
-  for (lua_pushnil(L); lua_next(L, settings.declared); lua_settop(L, config + 1)) {
+  for (OrderedLoop loop = ordered_loop(L, settings.vm, settings.declared);
+       ordered_step(L, &loop);) {
     const char *key = lua_tostring(L, -2);
     if (lua_getfield(L, config, key) != LUA_TNIL) continue;
     lua_pop(L, 1);
@@ -266,11 +268,11 @@ bool settings_list_changes(lua_State *L, Vm *vm, Manager *manager, int new_parts
 
 static void check_config_keys(const Settings *settings, int config) {
   lua_State *L = settings->L;
-  for (lua_pushnil(L); lua_next(L, config); lua_settop(L, config + 1)) {
+  for (OrderedLoop loop = ordered_loop(L, settings->vm, config); ordered_step(L, &loop);) {
     lua_pushvalue(L, -2);
     if (lua_rawget(L, settings->declared) != LUA_TNIL) continue;
-    raise_error(L, "self.config.%s is not declared in %s.config", luaL_tolstring(L, -3, NULL),
-                settings->cls->name->text);
+    raise_error(L, "self.config.%s is not declared in %s.config",
+                push_key_text(L, settings->vm, -3), settings->cls->name->text);
   }
 }
 
@@ -309,7 +311,8 @@ static Changes push_changes(const Settings *settings, int config) {
   int top = lua_gettop(L);
   Changes changes = {top, top + 1, top + 2, top + 3};
   for (int i = 0; i < 3; i++) lua_newtable(L);
-  for (lua_pushnil(L); lua_next(L, settings->declared); lua_settop(L, changes.removed + 1)) {
+  for (OrderedLoop loop = ordered_loop(L, settings->vm, settings->declared);
+       ordered_step(L, &loop);) {
     sort_out_setting(settings, &changes, config);
   }
   return changes;

@@ -229,7 +229,7 @@ static bool encode_small_map(Encoder *encoder, int table, int skipped) {
 static uint64_t fingerprint(Encoder *encoder, int index, int depth) {
   lua_State *L = encoder->L;
   SortKey key = sort_key_of(L, encoder->vm, index, 0);
-  if (key.rank == RANK_OBJECT) return to_object(L, encoder->vm, index)->cls->name->node.hash;
+  if (key.rank == RANK_OBJECT) return class_of_instance(L, encoder->vm, index)->name->node.hash;
   if (key.rank != RANK_OTHER)
     return hash_mix(key.major + key.rank) ^ hash_bytes(key.bytes, key.length);
   const MapEntry *met = map_find(&encoder->writer.numbers, (uintptr_t)lua_topointer(L, index));

@@ -199,7 +199,8 @@ static void warn_of_untaken(const Loading *loading, const Taker *taker) {
     lua_pushvalue(L, field);
     if (lua_rawget(L, claims) != LUA_TNIL) continue;
     lua_pushfstring(L, "%s holds %s.%s, which no class lists in `saved`, so it is not loaded",
-                    loading->decoder.source, taker->name, luaL_tolstring(L, field, NULL));
+                    loading->decoder.source, taker->name,
+                    push_key_text(L, loading->decoder.vm, field));
     append(L, loading->warnings);
     lua_pushvalue(L, field);
     lua_pushboolean(L, true);

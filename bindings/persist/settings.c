@@ -9,6 +9,7 @@
 #include "base/spelling.h"
 #include "bindings/model/games.h"
 #include "bindings/model/instances.h"
+#include "bindings/model/order.h"
 #include "bindings/persist/setting_values.h"
 #include "store/ini_file.h"
 
@@ -16,12 +17,11 @@
 
 // ---- Declarations ----
 
-static void add_own_settings(lua_State *L, const Class *cls, int declared) {
+static void add_own_settings(lua_State *L, Vm *vm, const Class *cls, int declared) {
   if (!lua_istable(L, -1)) {
     raise_error(L, "%s%s.config must be a table", push_class_location(L, cls), cls->name->text);
   }
-  int own = lua_gettop(L);
-  for (lua_pushnil(L); lua_next(L, own); lua_settop(L, own + 1)) {
+  for (OrderedLoop loop = ordered_loop(L, vm, -1); ordered_step(L, &loop);) {
     const char *key = to_text(L, -2);
     if (!key || !setting_type(L, -1)) {
       raise_error(L, "%s%s.config must map names to booleans, numbers or strings, but %s does not",
@@ -41,7 +41,7 @@ bool push_declared_settings(lua_State *L, Vm *vm, const Class *cls) {
   lua_replace(L, declared);
   for (; cls; cls = cls->parent) {
     push_class_part(L, vm, cls, CLASS_OWN);
-    if (lua_getfield(L, -1, "config") != LUA_TNIL) add_own_settings(L, cls, declared);
+    if (lua_getfield(L, -1, "config") != LUA_TNIL) add_own_settings(L, vm, cls, declared);
     lua_settop(L, declared);
   }
   return true;
@@ -143,15 +143,16 @@ static void read_files(const Layer *layer, const char *root) {
 
 static void read_config_option(const Layer *layer, int config) {
   lua_State *L = layer->L;
-  for (lua_pushnil(L); lua_next(L, config); lua_pop(L, 1)) {
+  for (OrderedLoop loop = ordered_loop(L, layer->vm, config); ordered_step(L, &loop);) {
     const char *section = to_text(L, -2);
     bool is_sound = section && lua_istable(L, -1);
+    OrderedLoop inner = {0};
     if (is_sound) {
       lua_pushnil(L);
       add_entry(layer, "config", section, NULL, "value");
-      lua_pushnil(L);
+      inner = ordered_loop(L, layer->vm, -1);
     }
-    while (is_sound && lua_next(L, -2)) {
+    while (is_sound && ordered_step(L, &inner)) {
       is_sound = to_text(L, -2);
       if (is_sound) add_entry(layer, "config", section, lua_tostring(L, -2), "value");
     }

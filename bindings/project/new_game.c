@@ -1,5 +1,6 @@
 // wh.new_game: from an options table to a running game.
 #include "bindings/model/native.h"
+#include "bindings/model/order.h"
 #include "bindings/project/project.h"
 
 #include <string.h>
@@ -56,7 +57,7 @@ static const Replacement *read_replacements(lua_State *L, Vm *vm, int options) {
   if (count == SIZE_MAX) return NULL;
   Replacement *all = push_array(L, count, sizeof *all);
   Replacement *next = all;
-  for (lua_pushnil(L); lua_next(L, -3); lua_pop(L, 1), next++) {
+  for (OrderedLoop loop = ordered_loop(L, vm, -2); ordered_step(L, &loop); next++) {
     *next = (Replacement){to_text(L, -2), to_class(L, vm, -1)};
     if (next->name && next->cls && next->cls->kind == KIND_MANAGER) continue;
     raise_error(L, "the option replace must map class names to manager classes, as in "

@@ -357,6 +357,7 @@ static int attempt(lua_State *L, Reload *reload, lua_CFunction step) {
   classes_end_drafts(L, vm, reload->is_kept);
   lua_rotate(L, SLOT_CHUNK + 1, -1);
   if (!reload->is_kept) undo_everything(L, reload, lua_gettop(L));
+  vm->names_given++; // keys have been replaced, or have lost their names
   lua_copy(L, SLOT_CHUNK + 1, SLOT_OLD_RUN + 1);
   lua_copy(L, SLOT_CHUNK + 2, SLOT_OLD_RUN + 2);
   lua_settop(L, SLOT_OLD_RUN + 2);

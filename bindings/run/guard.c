@@ -9,6 +9,7 @@
 // mark that came just as one ended does not count against the next in the batch.
 #include "bindings/run/guard.h"
 
+#include "bindings/model/traceback.h"
 #include "bindings/run/runner.h"
 
 #include <stdio.h>
@@ -60,8 +61,7 @@ static void note_place(lua_State *L, Guard *guard, const Call *call) {
   find_location(L, guard->location);
   if (!lua_checkstack(L, TRACEBACK_SLOTS)) return;
   lua_rawgetp(L, LUA_REGISTRYINDEX, &REGISTRY_KEY);
-  luaL_traceback(L, L, NULL, 0);
-  guard->traceback = lua_tostring(L, -1);
+  guard->traceback = push_stack_traceback(L, L, 0);
   lua_setiuservalue(L, -2, 1);
   lua_pop(L, 1);
 }

@@ -3,6 +3,7 @@
 // if all was well.
 #include "bindings/run/threads.h"
 
+#include "bindings/model/traceback.h"
 #include "bindings/run/guard.h"
 #include "bindings/run/tasks.h"
 
@@ -107,7 +108,7 @@ static const char *push_traceback(lua_State *L, lua_State *thread) {
       !lua_checkstack(thread, 2))
     return lua_pushliteral(L, "");
   const char *of_arm = traceback_of_arm(thread);
-  luaL_traceback(L, thread, NULL, 0);
+  push_stack_traceback(L, thread, 0);
   if (!of_arm) return lua_tostring(L, -1);
   const char *levels = strchr(lua_tostring(L, -1), '\n');
   lua_pushfstring(L, "%s%s", of_arm, levels ? levels : "");

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -73,9 +74,17 @@ static int before_exit(void *user, int status) {
   return final_status(run->output, status);
 }
 
+// It comes first, so that even a run that crashes can be repeated.
+static void print_picked_seed(const Options *options, Output *output) {
+  char digits[24];
+  (void)snprintf(digits, sizeof digits, "%" PRId64, options->load.seed);
+  output_remark(output, false, "to repeat this run, use --seed ", digits);
+}
+
 static int play(const Options *options, Run *run) {
   Output *output = run->output;
   if (!instruments_start(&run->instruments, options, output)) return STATUS_USAGE;
+  if (options->is_seed_picked) print_picked_seed(options, output);
   signals_set_running(true);
   int status = wh_on_exit(output->engine, before_exit, run) ? load_and_loop(options, output)
                                                             : status_of(WH_SCRIPT_FAILED, output);

@@ -11,13 +11,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/random.h>
 
 static const char HELP[] =
     "Usage: worldhost [options] SCRIPT.lua|PROJECT_DIR [script arguments]\n"
     "       worldhost new|check|graph PROJECT_DIR\n"
     "\n"
     "  --fast                    do not wait on the wall clock\n"
-    "  --fps N, --seed N         frames a second (60); the random seed (0)\n"
+    "  --fps N, --seed N|random  frames a second (60); the random seed (0)\n"
     "  --frames N, --seconds S   stop after that much game time\n"
     "  --level NAME              start in this level\n"
     "  --only A,B                start only these managers and their dependencies\n"
@@ -90,11 +91,21 @@ static const char *read_number(const char *text, double low, double high, double
   return end != text && !*end && *number >= low && *number <= high ? NULL : wanted;
 }
 
-static const char *read_seed(const char *text, int64_t *seed) {
+// It has 32 bits, so it is short to type, and exact in any reader of JSON.
+static const char *pick_seed(int64_t *seed) {
+  uint32_t bits = 0;
+  if (getentropy(&bits, sizeof bits)) return "a whole number, as this system has no random bytes";
+  *seed = bits;
+  return NULL;
+}
+
+static const char *read_seed(const char *text, Options *options) {
+  options->is_seed_picked = !strcmp(text, "random");
+  if (options->is_seed_picked) return pick_seed(&options->load.seed);
   char *end = NULL;
   errno = 0;
-  *seed = strtoll(text, &end, 10);
-  return end != text && !*end && !errno ? NULL : "a whole number";
+  options->load.seed = strtoll(text, &end, 10);
+  return end != text && !*end && !errno ? NULL : "a whole number or random";
 }
 
 static const char *read_size(const char *text, size_t *size) {
@@ -148,7 +159,7 @@ static const char *read_value(Options *options, Memory *memory, int option, char
   case SECONDS: return read_number(text, 0, LONGEST_SECONDS, &options->seconds, A_TIME);
   case MAX_CALLBACK_SECONDS:
     return read_number(text, 0, LONGEST_SECONDS, &options->max_callback_seconds, A_TIME);
-  case SEED: return read_seed(text, &options->load.seed);
+  case SEED: return read_seed(text, options);
   case MAX_MEMORY: return read_size(text, &options->max_memory);
   case ONLY: return read_names(text, memory, &options->only);
   case SET: return read_assignment(text, memory, &options->set);

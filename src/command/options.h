@@ -20,6 +20,7 @@ typedef struct Options {
   double max_callback_seconds;
   size_t max_memory;
   bool fast, json_log, watch, console, profile;
+  bool is_seed_picked; // by --seed random
   const char *trace;
 } Options;
 

@@ -134,6 +134,15 @@ local function budgets()
   )
 end
 
+local function loops()
+  local rows = { { "ns per key", "worldhost", "Lua", "ratio", "target", "garbage, in bytes per loop" } }
+  local lines = output_of("%s tests/bench/pairs.lua", MODULE)
+  for title, ours, lua, garbage, target in lines:gmatch(("([^\t\n]+)%s"):rep(5)) do
+    rows[#rows + 1] = { title, tonumber(ours), tonumber(lua), times(ours / lua), target, garbage }
+  end
+  section("pairs", report.table(rows))
+end
+
 local function worst_growth(costs)
   local worst = 0
   for i = 2, #costs do
@@ -230,7 +239,7 @@ local function machine()
   )
 end
 
-for _, run in ipairs { machine, hot_paths, races, budgets, features, c_api, frames, saves } do
+for _, run in ipairs { machine, hot_paths, races, budgets, loops, features, c_api, frames, saves } do
   run()
 end
 if writes then

@@ -16,7 +16,7 @@ struct lua_State;
 // the class specs must outlive the state. The allocator and the limit serve the core alone.
 //
 // NULL when memory is refused, when the state already has an open engine, or when `config` has an
-// allocator but the state has already loaded the module. `config` may be NULL.
+// allocator or keep_lua_order but the state has already loaded the module. `config` may be NULL.
 WH_API wh_engine *wh_open_in(struct lua_State *L, const wh_config *config);
 
 // The main thread, or NULL for an engine with no Lua. Only close a state that you made.

@@ -80,6 +80,7 @@ typedef struct wh_config {
   void (*error)(void *user, const wh_fault *fault);
   void *user;            // for those three; it must outlive the engine
   bool track_coroutines; // lets wh_interrupt reach a loop in a script's own coroutine
+  bool keep_lua_order;   // leaves Lua's own pairs and table.sort, whose orders differ between runs
 } wh_config;
 
 // An engine on a new Lua state with the standard libraries, or one with no Lua, which runs C

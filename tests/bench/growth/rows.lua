@@ -580,3 +580,15 @@ for name in ("get_world_type get_world get_game_instance destroy"):gmatch "%S+" 
   method("WorldContext:" .. name, context_with_world)
 end
 each("WorldContext:set_current_world", context, function(made) made:set_current_world(world()) end)
+
+row("(pairs over keys that it has not met)", function()
+  local set = {}
+  for i = 1, N do
+    set["key" .. i] = i
+  end
+  return function()
+    for key in pairs(set) do
+      set[key] = nil
+    end
+  end
+end)
