@@ -129,7 +129,6 @@ uint32_t id_of_method(Saver *saver, int index) {
   if (!lua_isfunction(L, index)) return 0;
   if (lua_isnil(L, saver->methods)) index_methods(saver);
   lua_pushvalue(L, index);
-  follow_replacements(L, saver->vm);
   bool is_method = lua_rawget(L, saver->methods) == LUA_TTABLE;
   uint32_t id = is_method ? id_of_value(saver, RECORD_METHOD, -1) : 0;
   lua_pop(L, 1);

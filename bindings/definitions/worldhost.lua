@@ -175,7 +175,7 @@ function Object:get_game_instance() end
 ---Hook: the instance has its fields. It cannot wait, and an error discards the object.
 function Object:on_create() end
 
----Hook: a reload has updated its class.
+---Hook: a reload has updated its class or its settings.
 function Object:on_reload() end
 
 ---Hook: a load has set its fields. After a checkpoint, start again here what was not saved.

@@ -50,6 +50,7 @@ static void prepare_state(lua_State *L, Vm *vm, const Load *load, const char *fo
   lua_pushstring(L, load->path);
   lua_rawseti(L, -2, 0);
   lua_setglobal(L, "arg");
+  if (load->options.watch) expect_reloads(L);
   modules_use_folder(L, vm, folder, load->is_project);
   find_c_modules_in(L, folder);
   lua_settop(L, top);

@@ -148,24 +148,3 @@ Listener *bind_listener(lua_State *L, Vm *vm, int index, int object, int callabl
   event_forget_listener(&vm->engine, event, slot);
   raise_failure(L, vm);
 }
-
-static void follow_listeners(lua_State *L, Vm *vm, Event *event) {
-  for (size_t i = 0; i < event->entries.count; i++) {
-    const EventEntry *entry = &event->entries.items[i];
-    if (!entry->object) continue;
-    lua_Integer key = listener_callable_key(entry->slot);
-    if (lua_rawgeti(L, -1, key) == LUA_TFUNCTION && follow_replacements(L, vm)) {
-      listener_set_key(&vm->engine, entry->listener, listener_key(L, -1));
-    }
-    lua_rawseti(L, -2, key);
-  }
-}
-
-void events_follow_reload(lua_State *L, Vm *vm) {
-  POOL_EACH (Event, event, &vm->engine.events) {
-    if (!event->count || !shelve_listeners(vm->shelf, event)) continue;
-    lua_xmove(vm->shelf, L, 2);
-    follow_listeners(L, vm, event);
-    lua_pop(L, 2);
-  }
-}

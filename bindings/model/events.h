@@ -38,5 +38,3 @@ void push_listener_callable(lua_State *L, Vm *vm, const Listener *listener);
 // For wh_destroy_event. Never raises.
 void event_destroy(Engine *engine, Event *event);
 void event_forget_listener(Engine *engine, Event *event, uint32_t slot);
-// Points listeners at the latest versions of their functions. Allocates nothing.
-void events_follow_reload(lua_State *L, Vm *vm);

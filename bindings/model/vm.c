@@ -37,13 +37,6 @@ void vm_set_entry(lua_State *L, Vm *vm, Shelved table, int key) {
   lua_pop(L, 1);
 }
 
-bool follow_replacements(lua_State *L, Vm *vm) {
-  if (!vm->has_replacements) return false;
-  bool is_replaced = vm_push_entry(L, vm, TABLE_REPLACED, -1) != LUA_TNIL;
-  lua_remove(L, is_replaced ? -2 : -1);
-  return is_replaced;
-}
-
 Vm *open_vm_of(lua_State *L) {
   Vm *vm = vm_of(L);
   if (!vm->is_open) raise_error(L, "the Lua state is closing");
@@ -152,7 +145,7 @@ static void fill_shelf(lua_State *L, Vm *vm) {
   if (!lua_checkstack(vm->shelf, SHELF_END + SHELF_HEADROOM)) raise_memory(L);
   lua_settop(vm->shelf, SHELF_END);
   for (Shelved table = TABLE_CELLS; table <= TABLE_CONSOLE; table++) {
-    bool has_weak_keys = table >= TABLE_NAMES && table <= TABLE_REPLACED;
+    bool has_weak_keys = table >= TABLE_NAMES && table <= TABLE_DECLARED;
     bool has_weak_values = table == TABLE_WATCHED || table == TABLE_KEY_LISTS;
     shelve_table(L, vm, table, has_weak_values ? "v" : has_weak_keys ? "k" : NULL);
   }

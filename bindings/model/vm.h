@@ -29,7 +29,6 @@ typedef enum Shelved {
   TABLE_RECORDS,    // weak: game -> the box that keeps its record once it has ended
   TABLE_SNAPSHOTS,  // weak: instance of a C class -> the box that keeps its data once it has ended
   TABLE_DECLARED,   // weak: the set of tables that wh.library has returned
-  TABLE_REPLACED,   // weak: a reloaded function -> its next version
   TABLE_NODES,      // name -> a library's node, below Object's own members
   TABLE_LIBRARIES,  // name -> what wh.library was given
   TABLE_FILES,      // real path -> what is known of a loaded file
@@ -83,15 +82,13 @@ typedef struct Vm Vm;
 
 enum { MAX_SPARE_WALKS = 8 };
 
-// While a file runs again, the classes and libraries that it declares ask the reload what to do.
+// While a file runs again, the classes and values that it declares ask the reload what to do.
 typedef struct Reloading {
   // Whether the path, however it is spelt, is that of the file.
   bool (*is_its_file)(const struct Reloading *reloading, const char *path);
   // Pushes the class that this `extend` declares again, or returns false.
   bool (*push_class)(lua_State *L, Vm *vm, Class *parent, const char *name, const char *file,
                      int line);
-  // Remembers the library as it is, in case the file fails.
-  void (*note_library)(lua_State *L, Vm *vm, const char *name);
 } Reloading;
 
 struct Vm {
@@ -111,7 +108,7 @@ struct Vm {
       unseen_bytes; // what the core has allocated for collectable values, unknown to the collector
   size_t bytes_at_last_game; // how much memory was not Lua's when the latest game was made
   bool is_open, is_debugged, is_delivering_faults;
-  bool is_closing_task, has_replacements;
+  bool is_closing_task;
   bool is_checking;     // `check` is running a project's files
   bool keeps_lua_order; // the embedder wants Lua's own pairs and table.sort
   int spare_walk_count;
@@ -267,7 +264,5 @@ void cell_release(Vm *vm, Cell cell);
 void cell_release_weak(Vm *vm, Cell cell);
 // For the module's opening.
 void open_cells(lua_State *L, Vm *vm);
-// Replaces the function on top of the stack with its latest version, and says if a reload gave one.
-bool follow_replacements(lua_State *L, Vm *vm);
 // Pushes the value, or nil once it is collected, and returns its type.
 int cell_push(lua_State *L, Vm *vm, Cell cell);

@@ -17,12 +17,6 @@ static int new_event(lua_State *L) {
   return 1;
 }
 
-static void follow_callable(lua_State *L, Vm *vm) {
-  lua_pushvalue(L, 3);
-  if (lua_isfunction(L, 3)) follow_replacements(L, vm);
-  lua_replace(L, 3);
-}
-
 static void unbind_callable(lua_State *L, Vm *vm, int callable) {
   Event *event = check_used_self(L);
   Object *object = to_object(L, vm, 2);
@@ -54,7 +48,6 @@ static int bind(lua_State *L) {
   check_callable(L, CALLABLE, OBJECT);
   bool has_options = check_options(L, OPTIONS, KEYS);
   lua_settop(L, OPTIONS);
-  follow_callable(L, vm);
   uint64_t variant = has_options && push_option(L, OPTIONS, "args", LUA_TTABLE)
                          ? fix_arguments(L, vm, CALLABLE)
                          : 0;
@@ -70,7 +63,6 @@ static int unbind(lua_State *L) {
   Event *event = check_used_self(L);
   Object *object = check_any_object(L, vm, 2, KIND_OBJECT);
   lua_settop(L, 3);
-  follow_callable(L, vm);
   int type = lua_type(L, 3);
   if (type != LUA_TNIL && type != LUA_TSTRING && !is_callable(L, vm, 3)) {
     raise_argument(L, 3, "a function or a method's name");

@@ -28,8 +28,6 @@ bool find_poll_deadline(lua_State *thread, int64_t *deadline, bool *real_time);
 void add_wait_line(Vm *vm, Task *task, Text *line);
 // Pushes a list of those lines for a game, with each wait's arms after it, indented.
 void push_wait_lines(lua_State *L, Vm *vm, Game *game);
-// Points timers at the latest versions of their functions. Allocates nothing.
-void timers_follow_reload(lua_State *L, Vm *vm);
 // Declares the functions in the table at that index.
 void declare_library(lua_State *L, Vm *vm, const char *name, int functions);
 bool is_library(lua_State *L, Vm *vm, int index);

@@ -17,11 +17,6 @@ static TimerOptions check_timer_options(lua_State *L, int index, int callable) {
   return options;
 }
 
-static Cell hold_callable(lua_State *L, Vm *vm) {
-  if (lua_isfunction(L, -1)) follow_replacements(L, vm);
-  return cell_hold(L, vm, -1);
-}
-
 static int set_timer(lua_State *L) {
   Vm *vm = vm_of(L);
   check_object(L, vm, 1, KIND_OBJECT);
@@ -32,7 +27,7 @@ static int set_timer(lua_State *L) {
   Object *self = NULL;
   Game *game = quick_game(L, vm, &self);
   lua_pushvalue(L, 3);
-  Cell callable = hold_callable(L, vm);
+  Cell callable = cell_hold(L, vm, -1);
   lua_setiuservalue(L, -2, 1);
   if (!timer_set(&vm->engine, &value->handle, self, game, seconds, options, callable)) {
     raise_failure(L, vm);
@@ -52,7 +47,7 @@ static int arm_again(lua_State *L, bool (*arm)(Engine *, TimerHandle *, Cell)) {
   TimerHandle *handle = check_timer(L);
   if (lua_getiuservalue(L, 1, 1) == LUA_TNIL)
     raise_error(L, "the timer came from a checkpoint, which could not hold its function");
-  if (!arm(&vm->engine, handle, hold_callable(L, vm))) raise_failure(L, vm);
+  if (!arm(&vm->engine, handle, cell_hold(L, vm, -1))) raise_failure(L, vm);
   return 0;
 }
 
@@ -97,15 +92,6 @@ static int describe_timer(lua_State *L) {
   }
   push_text(L, &line);
   return 1;
-}
-
-void timers_follow_reload(lua_State *L, Vm *vm) {
-  vm_push(L, vm, TABLE_CELLS);
-  POOL_EACH (Timer, timer, &vm->engine.timers) {
-    if (lua_rawgeti(L, -1, timer->callable) == LUA_TFUNCTION) follow_replacements(L, vm);
-    lua_rawseti(L, -2, timer->callable);
-  }
-  lua_pop(L, 1);
 }
 
 void open_timers(lua_State *L, Vm *vm) {

@@ -1,5 +1,6 @@
 // The nodes for save slots, and wh.register.
 #include "bindings/model/events.h"
+#include "bindings/model/file_runs.h"
 #include "bindings/model/registered.h"
 #include "bindings/persist/decoder.h"
 #include "bindings/persist/saved_fields.h"
@@ -93,6 +94,7 @@ static int register_value(lua_State *L) {
   if (is_new || !vm->reloading || !vm->reloading->is_its_file(vm->reloading, file)) {
     set_registered(L, vm, NAME, VALUE);
   }
+  note_named_value(L, vm, "registered", name, VALUE);
   lua_settop(L, FILE_NAME);
   lua_setfield(L, EXTRA_UPVALUE(1), name);
   return 1;

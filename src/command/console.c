@@ -264,7 +264,7 @@ void console_run(Loop *loop) {
   (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) ? run_terminal : run_piped)(&console);
   text_free(&console.source);
   signals_notice_hangup();
-  loop->keeps_idle_games = loop->options->watch;
+  loop->keeps_idle_games = loop->options->load.watch;
   if (!console.is_over && (loop->options->frames >= 0 || loop->options->seconds >= 0))
     loop_run(loop);
 }

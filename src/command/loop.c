@@ -26,7 +26,7 @@ double wall_seconds(void) {
 void loop_open(Loop *loop, wh_engine *engine, const Options *options, Output *output) {
   *loop = (Loop){engine, options, output, .epoch = wall_seconds()};
   loop->began = loop->epoch;
-  loop->keeps_idle_games = options->watch || options->console;
+  loop->keeps_idle_games = options->load.watch || options->console;
 }
 
 void loop_close(Loop *loop) {
@@ -120,7 +120,7 @@ static void do_chores(Loop *loop, double now) {
   loop->next_chores = now + CHORE_SECONDS;
   output_flush(loop->output);
   show_progress(loop, now);
-  if (loop->options->watch && !wh_reload_changed(loop->engine, report_change, loop->output)) {
+  if (loop->options->load.watch && !wh_reload_changed(loop->engine, report_change, loop->output)) {
     output_remark(loop->output, true, "cannot watch: ", wh_error(loop->engine));
   }
 }

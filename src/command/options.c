@@ -175,7 +175,7 @@ static const char *read_value(Options *options, Memory *memory, int option, char
 static void set_flag(Options *options, int option) {
   options->fast |= option == FAST;
   options->load.no_save |= option == NO_SAVE;
-  options->watch |= option == WATCH;
+  options->load.watch |= option == WATCH;
   options->console |= option == CONSOLE;
   options->profile |= option == PROFILE;
 }

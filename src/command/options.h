@@ -19,7 +19,7 @@ typedef struct Options {
   double frames, seconds; // negative for no end
   double max_callback_seconds;
   size_t max_memory;
-  bool fast, json_log, watch, console, profile;
+  bool fast, json_log, console, profile;
   bool is_seed_picked; // by --seed random
   const char *trace;
 } Options;

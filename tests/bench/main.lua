@@ -100,6 +100,19 @@ local function start_ms()
   return results[1].median * 1e3, results[2].median * 1e3
 end
 
+local function large_module_ms()
+  local root = scratch .. "/large"
+  output_of("%s tests/bench/reload.lua write %s", COMMAND, root)
+  output_of(
+    "hyperfine -N --runs 10 --style none --export-json %s/start.json %s %s 2>/dev/null",
+    scratch,
+    files.quote(("%s --no-save %s"):format(COMMAND, root)),
+    files.quote(("lua5.4 %s/items.lua"):format(root))
+  )
+  local results = require("cjson").decode(files.read(scratch .. "/start.json")).results
+  return results[1].min * 1e3, results[2].min * 1e3
+end
+
 local function scene(name, size) return numbers("%s tests/bench/scenes.lua %s %s", COMMAND, name, size or "") end
 
 local function budgets()
@@ -116,6 +129,9 @@ local function budgets()
     best_of(5, { COMMAND .. " tests/bench/hot_paths.lua field", COMMAND .. " tests/bench/hot_paths.lua plain_field" })
   local started, lua = start_ms()
   local empty, idle = scene "idle"
+  local RELOAD = ("%s tests/bench/reload.lua %%s %s/reload"):format(COMMAND, scratch)
+  local reload, collection = best_of(3, { RELOAD:format "reload", RELOAD:format "collection" })
+  local large_start, large_lua = large_module_ms()
   section(
     "budgets",
     report.table {
@@ -123,6 +139,8 @@ local function budgets()
       against("a field's read and write", "ns", field, plain, "a plain table", "1×"),
       against("start, run an empty manager and exit", "ms", started, lua, "lua5.4", "at most 1.5×"),
       against("a frame with 100,000 idle actors and timers", "ns", idle, empty, "an empty frame", "at most 2×"),
+      against("a reload with 100,000 actors and 100 MB", "ms", reload, collection, "a full collection", "at most 3×"),
+      against("start with a module of 10 MB", "ms", large_start, large_lua, "lua5.4", "at most 1.1×"),
       {
         "a live actor with two fields, at 100,000",
         report.number(scene "memory") .. " bytes",

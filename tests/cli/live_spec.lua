@@ -31,6 +31,21 @@ describe("--watch", function()
     assert.same({ 2, 4 }, { command.count(result.stderr, "reloaded"), #shell.lines(result.stderr) })
   end)
 
+  it("runs even a module with much data only once for a reload", function()
+    local data = ("print(%%q) return { %s }"):format(("{},"):rep(20000))
+    local root = shell.scratch {
+      ["data.lua"] = data:format "first",
+      ["managers/a.lua"] = command.class("A", 'require "data" C.on_start = C.print_string'),
+    }
+    local process = shell.start_worldhost { "--watch", root }
+    process:wait_for "Hello"
+    shell.write(root .. "/data.lua", data:format "second")
+    process:wait_for("reloaded", "stderr")
+    process:signal "TERM"
+    local output = process:finish().stdout
+    assert.same({ 1, 1 }, { command.count(output, "first"), command.count(output, "second") })
+  end)
+
   it("reloads an INI file", function()
     local root = shell.scratch {
       ["config/a.ini"] = "[A]\nvolume = 1\n",

@@ -256,6 +256,7 @@ typedef struct wh_load_options {
   bool no_save;         // keeps saves in memory
   double fps;           // default 60
   int64_t seed;
+  bool watch; // reloads will follow, so even the largest modules prepare for them
 } wh_load_options;
 
 typedef enum wh_load_result { WH_LOADED, WH_UNREADABLE, WH_SCRIPT_FAILED } wh_load_result;

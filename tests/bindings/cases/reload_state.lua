@@ -281,12 +281,14 @@ case("a changed scope or depends_on is a warning, and an unchanged one is not", 
 end)
 
 case("a registered value stays the live one, and takes the edit", function()
+  package.loaded.hooks = {}
   local m, edit, project = module_of [[
     local wh = require "worldhost"
     local Point = wh.register("Point", { __index = { size = 1 } })
-    wh.register("hook", function() return 1 end)
+    table.insert(require "hooks", wh.register("hook", function() return 1 end))
     return { new = function() return setmetatable({}, Point) end }]]
-  edit("size = 1", "size = 2")
+  edit("size = 1", "size = 2", "return 1", "return 2")
+  equal(require("hooks")[1](), 2)
   assert(project.game:save_game_to_slot("slot", { m.new() }))
   equal(project.game:load_game_from_slot("slot")[1].size, 2)
 end)
