@@ -14,6 +14,7 @@ static void release_saver(Owner *owner) {
   Memory *memory = saver->name.memory;
   ARRAY_FREE(memory, &saver->items);
   ARRAY_FREE(memory, &saver->refs);
+  ARRAY_FREE(memory, &saver->cell_ids);
   map_free(&saver->ids, memory);
   map_free(&saver->traits, memory);
   map_free(&saver->namesakes, memory);
@@ -39,6 +40,9 @@ static Saver *push_saver(lua_State *L, Vm *vm, Game *game) {
   saver->encoder->user = saver;
   saver->encoder->refusals = REFUSALS;
   saver->writer = &saver->encoder->writer;
+  size_t cells = (size_t)vm->last_cell + 1;
+  if (!ARRAY_RESERVE(vm->engine.memory, &saver->cell_ids, cells)) raise_memory(L);
+  memset(saver->cell_ids.items, 0, cells * sizeof(uint32_t));
   LIST_EACH (link, &vm->engine.classes) {
     const Name *name = CONTAINER_OF(link, Class, link)->name;
     MapEntry *count = map_add(&saver->namesakes, vm->engine.memory, (uintptr_t)name);
@@ -60,7 +64,7 @@ static void number_gathered(Saver *saver, RecordKind kind) {
   for (size_t i = 0; i < saver->refs.count; i++) {
     void *record = saver->refs.items[i].record;
     if (kind == RECORD_OBJECT) id_of_object(saver, record);
-    if (kind != RECORD_OBJECT) id_of_record(saver, kind, record);
+    if (kind == RECORD_TIMER) id_of_timer(saver, record);
   }
   saver->refs.count = 0;
 }
@@ -95,8 +99,12 @@ static void number_timers(Saver *saver) {
   POOL_EACH (Timer, timer, &saver->vm->engine.timers) {
     const Object *owner = timer->work.owner;
     if (timer->game != saver->game || timer->is_transient || is_transient(saver, owner)) continue;
-    if (object_belonging(saver->game, owner) != BELONGS_ELSEWHERE)
+    if (object_belonging(saver->game, owner) != BELONGS_ELSEWHERE) {
       gather(saver, timer, timer->alarm.order);
+    } else {
+      refuse(saver, "a %s of another game or world has a timer in this game",
+             owner->cls->name->text);
+    }
   }
   number_gathered(saver, RECORD_TIMER);
 }
@@ -172,7 +180,7 @@ static bool would_be_lost(Saver *saver, const Listener *listener) {
   const void *address = lua_topointer(saver->L, -1);
   lua_pop(saver->L, 1);
   if (!address || map_find(&saver->ids, (uintptr_t)address)) return false;
-  return (map_find(&saver->ids, (uintptr_t)listener->object) ||
+  return (known_id(saver, listener->object->cell) ||
           object_belonging(saver->game, listener->object) == BELONGS_TO_GAME) &&
          !is_transient(saver, listener->object) && !is_lasting(saver, listener);
 }
@@ -254,7 +262,7 @@ static void write_counts(Saver *saver, const char *key, const Map *counts) {
 
 static void write_travel(Saver *saver, Travel travel) {
   if (!travel.level) return;
-  write_member(saver->writer, "travel", id_of_record(saver, RECORD_CLASS, travel.level));
+  write_member(saver->writer, "travel", id_of_class(saver, travel.level));
   if (!travel.fields) return;
   cell_push(saver->L, saver->vm, travel.fields);
   write_key(saver->writer, "travel_fields");
@@ -345,10 +353,10 @@ static void write_weak_targets(Saver *saver) {
     if (saver->items.items[id - 1].kind != RECORD_WEAK) continue;
     lua_rawgeti(saver->L, saver->values, (lua_Integer)id);
     const Object *object = valid_object(((const Weak *)lua_touserdata(saver->L, -1))->object);
-    const MapEntry *target = object ? map_find(&saver->ids, (uintptr_t)object) : NULL;
+    uint32_t target = object ? known_id(saver, object->cell) : 0;
     lua_pop(saver->L, 1);
     if (target) write_integer_key(saver->writer, (int64_t)id);
-    if (target) write_integer(saver->writer, (int64_t)target->number);
+    if (target) write_integer(saver->writer, target);
   }
   write_map_end(saver->writer);
 }
@@ -369,7 +377,7 @@ static int try_to_save(lua_State *L) {
   World *world = game_world(game);
   if (!world) raise_error(L, "the game has no world");
   Saver *saver = push_saver(L, vm, game);
-  id_of_record(saver, RECORD_OBJECT, game);
+  id_of_object(saver, &game->object);
   number_managers(saver, true);
   number_world(saver, world);
   number_timers(saver);

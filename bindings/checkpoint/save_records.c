@@ -71,7 +71,7 @@ static void write_method(Saver *saver, int place) {
   lua_rawgeti(L, place, 2);
   lua_rawgeti(L, place, 1);
   write_text(saver->writer, lua_tostring(L, -2));
-  write_member(saver->writer, "of", id_of_record(saver, RECORD_CLASS, to_class(L, saver->vm, -1)));
+  write_member(saver->writer, "of", id_of_class(saver, to_class(L, saver->vm, -1)));
 }
 
 // ---- Objects ----
@@ -111,7 +111,7 @@ static void write_fields(Saver *saver, int instance, const Class *cls, const cha
 static void write_destroyed(Saver *saver, int instance) {
   lua_State *L = saver->L;
   Class *cls = class_of_instance(L, saver->vm, instance);
-  write_integer(saver->writer, id_of_record(saver, RECORD_CLASS, cls));
+  write_integer(saver->writer, id_of_class(saver, cls));
   write_flag(saver->writer, "destroyed", true);
   if (vm_push_entry(L, saver->vm, TABLE_NAMES, instance) == LUA_TSTRING) {
     write_key(saver->writer, "name");
@@ -186,7 +186,7 @@ static void find_events(Saver *saver, int table, int first_key, int depth) {
 
 static void write_object(Saver *saver, Object *object) {
   Writer *writer = saver->writer;
-  write_integer(writer, id_of_record(saver, RECORD_CLASS, object->cls));
+  write_integer(writer, id_of_class(saver, object->cls));
   if (object->flags & OBJECT_NAMED) {
     write_key(writer, "name");
     write_text(writer, object->name);

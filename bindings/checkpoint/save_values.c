@@ -55,9 +55,18 @@ static uint32_t find_or_add(Saver *saver, const void *address, Item item, bool *
   return (uint32_t)entry->number;
 }
 
-uint32_t id_of_record(Saver *saver, RecordKind kind, void *record) {
-  bool is_new = false;
-  return find_or_add(saver, record, (Item){kind, .record = record}, &is_new);
+static uint32_t add_with_cell(Saver *saver, Item item, Cell cell) {
+  if (!ARRAY_PUSH(saver->vm->engine.memory, &saver->items, item)) raise_memory(saver->L);
+  return saver->cell_ids.items[cell] = (uint32_t)saver->items.count;
+}
+
+uint32_t id_of_class(Saver *saver, Class *cls) {
+  return find_or_add(saver, cls, (Item){RECORD_CLASS, .record = cls}, &(bool){false});
+}
+
+uint32_t id_of_timer(Saver *saver, Timer *timer) {
+  uint32_t id = known_id(saver, timer->callable);
+  return id ? id : add_with_cell(saver, (Item){RECORD_TIMER, .record = timer}, timer->callable);
 }
 
 uint32_t id_of_value(Saver *saver, RecordKind kind, int index) {
@@ -71,12 +80,12 @@ uint32_t id_of_value(Saver *saver, RecordKind kind, int index) {
 
 // A lack of memory collects even now, so an object that only a weak pointer has is held.
 uint32_t id_of_object(Saver *saver, Object *object) {
-  const MapEntry *known = map_find(&saver->ids, (uintptr_t)object);
-  if (LIKELY(known)) return (uint32_t)known->number;
+  if (LIKELY(known_id(saver, object->cell))) return known_id(saver, object->cell);
   if (is_transient(saver, object) && !is_game_manager(saver->game, object)) return 0;
-  if (!(object->flags & OBJECT_COLLECTABLE)) return id_of_record(saver, RECORD_OBJECT, object);
+  Item item = {RECORD_OBJECT, .record = object};
+  if (!(object->flags & OBJECT_COLLECTABLE)) return add_with_cell(saver, item, object->cell);
   push_object(saver->L, saver->vm, object);
-  uint32_t id = lua_isnil(saver->L, -1) ? 0 : id_of_record(saver, RECORD_OBJECT, object);
+  uint32_t id = lua_isnil(saver->L, -1) ? 0 : add_with_cell(saver, item, object->cell);
   lua_rawseti(saver->L, saver->values, id);
   return id;
 }
@@ -218,7 +227,7 @@ static bool encode_object(Saver *saver, int index, const Class *cls) {
 // would count. So the reference has that.
 static bool encode_timer(Saver *saver, int index, const TimerHandle *handle) {
   const Timer *timer = ref_get(handle->timer);
-  const MapEntry *id = timer ? map_find(&saver->ids, (uintptr_t)timer) : NULL;
+  uint32_t id = timer ? known_id(saver, timer->callable) : 0;
   if (timer && timer->game != saver->game) {
     encode_refusal(saver->encoder, "it is a timer of another game");
     return true;
@@ -226,7 +235,7 @@ static bool encode_timer(Saver *saver, int index, const TimerHandle *handle) {
   if (!id) return write_reference(saver, id_of_value(saver, RECORD_TIMER, index));
   write_special_start(saver->writer, "timer");
   write_list_start(saver->writer);
-  write_integer(saver->writer, (int64_t)id->number);
+  write_integer(saver->writer, id);
   write_integer(saver->writer, handle->period);
   write_list_end(saver->writer);
   write_special_end(saver->writer);
@@ -254,7 +263,7 @@ static bool encode_special(Encoder *encoder, int index) {
   const Class *cls = class_of_instance(L, saver->vm, index);
   if (cls) return encode_object(saver, index, cls);
   Class *value = to_class(L, saver->vm, index);
-  uint32_t id = value ? id_of_record(saver, RECORD_CLASS, value) : id_of_method(saver, index);
+  uint32_t id = value ? id_of_class(saver, value) : id_of_method(saver, index);
   return id && write_reference(saver, id);
 }
 
@@ -262,9 +271,9 @@ static bool encode_special(Encoder *encoder, int index) {
 static uint64_t rank_key(Encoder *encoder, int index) {
   const Saver *saver = encoder->user;
   const TimerValue *value = to_handle(saver->L, index, &TIMER);
-  const void *timer = value ? ref_get(value->handle.timer) : NULL;
-  const MapEntry *id =
-      map_find(&saver->ids, (uintptr_t)(timer ? timer : lua_topointer(saver->L, index)));
+  const Timer *timer = value ? ref_get(value->handle.timer) : NULL;
+  if (timer) return known_id(saver, timer->callable);
+  const MapEntry *id = map_find(&saver->ids, (uintptr_t)lua_topointer(saver->L, index));
   return id ? id->number : 0;
 }
 

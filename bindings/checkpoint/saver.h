@@ -19,7 +19,9 @@ typedef struct Saver {
   Encoder *encoder;
   Writer *writer;
   ARRAY_OF(Item) items; // by id, less 1
-  Map ids;              // by address
+  ARRAY_OF(uint32_t)
+  cell_ids;             // of live objects and counting timers, whose cells lie close together
+  Map ids;              // of the rest, by address
   Map traits;           // of classes, by address
   Map namesakes;        // a class's name -> how many classes have it
   RefList refs;         // for sorting
@@ -33,13 +35,19 @@ typedef struct Saver {
   int homes;   // two lists: of the events' paths that `defaults` has too, and of the others
 } Saver;
 
-// Each of the first four gives the id that it has, or a new one.
-uint32_t id_of_record(Saver *saver, RecordKind kind, void *record);
+// Each of these gives the id that it has, or a new one.
+uint32_t id_of_class(Saver *saver, Class *cls);
+uint32_t id_of_timer(Saver *saver, Timer *timer);
 uint32_t id_of_value(Saver *saver, RecordKind kind, int index);
 // 0 for one that is not saved, but for a game manager, which a load finds again.
 uint32_t id_of_object(Saver *saver, Object *object);
 // 0 for a function that is no method.
 uint32_t id_of_method(Saver *saver, int index);
+
+// The id of what has that cell, or 0 while it has none.
+static inline uint32_t known_id(const Saver *saver, Cell cell) {
+  return saver->cell_ids.items[cell];
+}
 
 bool is_transient(Saver *saver, const Object *object);
 // Pushes the class's set of unsaved fields and gives its index, or gives 0.

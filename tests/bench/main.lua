@@ -241,6 +241,10 @@ local function saves()
     nil,
     times(totals[2][2] / totals[1][2]),
   }
+  for _, count in ipairs { 10000, 100000 } do
+    local save, cjson_save, load = scene("checkpoint", count)
+    rows[#rows + 1] = { ("a checkpoint of %d actors"):format(count), save, cjson_save, times(save / cjson_save), load }
+  end
   section("saves", report.table(rows))
 end
 

@@ -101,5 +101,28 @@ function scenes.saves(megabytes)
     #files.read(folder .. "/slot.json") / 1e6
 end
 
+-- The ms to save and to load that many actors, each with a component, a timer and a binding, and for lua-cjson to
+-- write their fields to a file.
+function scenes.checkpoint(count)
+  local cjson, files, plain = require "cjson", require "files", {}
+  local Pawn, Armor = wh.Actor:extend "Pawn", wh.ActorComponent:extend "Armor"
+  local folder = files.scratch()
+  local game = wh.new_game { save_dir = folder }
+  function Pawn.wake() end
+  game.alarm = wh.Event:new()
+  for i = 1, count do
+    plain[i] = { x = i * 1.37, y = i / 4, hp = 100 - i % 50, label = "pawn " .. i, is_awake = i % 2 == 0 }
+    local pawn = game:spawn_actor(Pawn, plain[i])
+    plain[i].armor = { points = i % 40, kind = "mail" }
+    pawn:add_component(Armor, plain[i].armor)
+    pawn:set_timer(1 + i % 100, "wake")
+    game.alarm:bind(pawn, "wake")
+  end
+  local function ms(run) return best_seconds(5, run) * 1e3 end
+  return ms(function() assert(game:save_checkpoint "slot") end),
+    ms(function() files.write(folder .. "/plain", cjson.encode(plain)) end),
+    ms(function() assert(game:load_checkpoint "slot") end)
+end
+
 print(scenes[arg[1]](math.tointeger(arg[2])))
 wh.reset()

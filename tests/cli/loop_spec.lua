@@ -56,6 +56,16 @@ describe("the loop", function()
     assert.matches("M_0:on_start waits for [^\n]*\n  M_0:main.lua:3 waits for delay", result.stdout)
   end)
 
+  it("counts the steps that it drives, which no checkpoint rewinds", function()
+    local body = [[local ticks = 0
+      function C:on_start() self:save_checkpoint "a" end
+      function C:on_tick() ticks = ticks + 1 self:load_checkpoint "a" end
+      function C:on_shutdown() print(ticks, self:get_frame_count()) end]]
+    for _, limit in ipairs { { "--frames", "30" }, { "--seconds", "0.5" } } do
+      assert.equal("30\t0\n", command.output(command.manager(body, { "--fast", table.unpack(limit) })))
+    end
+  end)
+
   it("fails if it goes idle before it has started", function()
     local body = "function C:on_init() self:wait_for(wh.Event:new()) end function C:on_tick() end"
     command.ends(command.manager(body), 1, "never started", "M_0:on_init waits for an event at main.lua:3")

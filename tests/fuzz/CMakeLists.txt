@@ -1,5 +1,5 @@
-# Under `./dev fuzz`, libFuzzer drives the first three. Otherwise mutate.c does, from a fixed seed.
-foreach(name saves settings sheets)
+# Under `./dev fuzz`, libFuzzer drives the first four. Otherwise mutate.c does, from a fixed seed.
+foreach(name saves checkpoints settings sheets)
   add_executable(fuzz_${name} ${name}.c)
   target_link_libraries(fuzz_${name} PRIVATE lua_archive)
   if(WORLDHOST_SANITIZE MATCHES "fuzzer")

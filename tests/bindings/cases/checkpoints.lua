@@ -428,3 +428,20 @@ case("a checkpoint can name no file outside the project", function()
   end
   equal(rawget(_G, "WAS_RUN"), nil)
 end)
+
+case("a checkpoint of format version 2 opens whole", function()
+  local Bank = class(wh.Manager, "Bank", { defaults = { paid = wh.Event:new(), gold = 1 } })
+  local Pawn, Armor = class(wh.Actor, "Pawn", { hear = noting "hear" }), wh.ActorComponent:extend "Armor"
+  local Cave, bus = wh.World:extend "Cave", wh.register("bus", wh.Event:new())
+  local game, bank = start { Bank }
+  files.write(folder .. "/a.json", files.read(expect.source_dir .. "/tests/store/fixtures/v2/checkpoint.json"))
+  assert(game:load_checkpoint "a")
+  local first, second = table.unpack(game:get_all_actors_of_class(Pawn))
+  same({ bank.gold, bank.keys[first], second.weak:get(), game.item:get_outer() }, { 70, Pawn, first, first })
+  same({ first.nap:get_remaining(), second.nap:get_remaining(), first.gone:get_name() }, { 1.75, 1, "Pawn_2" })
+  assert(first:has_tag "guard" and first:get_component(Armor) and game.helper:get_owner() == game)
+  bank.paid:broadcast()
+  bus:broadcast "bus"
+  game:step()
+  same({ notes(), game:get_world():get_class(), game:get_world().depth }, { "hear:1 hear:bus hear:Cave.Pawn_0:level_transition", Cave, 2 })
+end)
