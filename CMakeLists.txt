@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(worldhost VERSION 0.1.0 LANGUAGES C
+project(worldhost VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Headless host for Unreal-style game managers written in Lua")
 
 include(GNUInstallDirs)

@@ -7,7 +7,7 @@ install(TARGETS worldhost_library worldhost_core_library EXPORT worldhost
         INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY src/include/worldhost TYPE INCLUDE)
 install(EXPORT worldhost NAMESPACE worldhost:: FILE worldhostConfig.cmake DESTINATION "${package_dir}")
-write_basic_package_version_file(worldhostConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(worldhostConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES "${PROJECT_BINARY_DIR}/worldhostConfigVersion.cmake" DESTINATION "${package_dir}")
 
 # The paths start from the file's own folder, so the tree can be moved.

@@ -14,7 +14,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define WH_VERSION "0.1.0"
+#define WH_VERSION "0.2.0"
 
 #define WH_API __attribute__((visibility("default")))
 #define WH_PRINTF(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

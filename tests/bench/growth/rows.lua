@@ -522,10 +522,10 @@ local function crowd()
   function Pawn.wake() end
   game.alarm = alarm
   many(function(i)
-    local pawn = game:spawn_actor(Pawn, { x = i, leader = game.last })
-    pawn.armor, pawn.nap, game.last = pawn:add_component(Armor), pawn:set_timer(i, pawn.wake), pawn
-    pawn:add_tag("team" .. i % 7)
-    alarm:bind(pawn, "wake", { args = { i } })
+    local unit = game:spawn_actor(Pawn, { x = i, leader = game.last })
+    unit.armor, unit.nap, game.last = unit:add_component(Armor), unit:set_timer(i, unit.wake), unit
+    unit:add_tag("team" .. i % 7)
+    alarm:bind(unit, "wake", { args = { i } })
   end)
   collectgarbage()
 end

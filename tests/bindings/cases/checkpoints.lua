@@ -443,5 +443,6 @@ case("a checkpoint of format version 2 opens whole", function()
   bank.paid:broadcast()
   bus:broadcast "bus"
   game:step()
-  same({ notes(), game:get_world():get_class(), game:get_world().depth }, { "hear:1 hear:bus hear:Cave.Pawn_0:level_transition", Cave, 2 })
+  equal(notes(), "hear:1 hear:bus hear:Cave.Pawn_0:level_transition")
+  same({ game:get_world():get_class(), game:get_world().depth }, { Cave, 2 })
 end)
