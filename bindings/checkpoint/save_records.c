@@ -328,7 +328,7 @@ void write_record(Saver *saver, uint32_t id) {
   lua_State *L = saver->L;
   Item item = saver->items.items[id - 1];
   int value = lua_gettop(L) + 1;
-  if (!item.record) lua_rawgeti(L, saver->values, id);
+  lua_rawgeti(L, saver->values, id);
   write_map_start(saver->writer);
   saver->writer->is_one_line = true;
   write_key(saver->writer, RECORD_KEYS[item.kind]);

@@ -1,4 +1,5 @@
--- The slips that `check` finds by reading source: wrong calls of `super`, and literal names that are nowhere.
+-- The slips that `check` finds by reading source: wrong calls of `super`, a `wh.defer` that nothing closes, and literal
+-- names that are nowhere.
 --
 -- Each file's tokens are walked once. That fills the project's vocabulary and collects suspects, which are judged when
 -- every file has been read. Tokens show no types, and correct code must never be reported, so every doubt acquits: a
@@ -23,11 +24,16 @@ local OPENERS = { ["("] = true, ["{"] = true, ["["] = true }
 local CLOSERS = { [")"] = true, ["}"] = true, ["]"] = true }
 local SEPARATORS = { [","] = true, [";"] = true }
 local INDEXERS = { ["."] = true, [":"] = true }
+local TAKE_A_VALUE = {} -- the words that an expression follows
+for word in ("return and or not in if elseif while until"):gmatch "%a+" do
+  TAKE_A_VALUE[word] = true
+end
 
 ---@class SourceFile: Tokens
 ---@field path string
 ---@field is_spec boolean A spec names what is missing on purpose, and shows its own slips when it runs.
 ---@field uses_worldhost boolean It requires the module, or extends a class as worldhost does.
+---@field module? string The variable that it has required the module into.
 ---@field classes table<string, { name: string?, takes_name: boolean, extends_builtin: boolean? }> By variable.
 ---@field assigned? string The name that is given the value that is being read.
 ---@field owner? string The class of the latest method.
@@ -132,6 +138,32 @@ local function read_super(file, at)
   end)
 end
 
+---Whether the local may be read after that place. `_` is declared again and again, so only its plain uses count.
+---@param file SourceFile
+---@param name string
+---@param after integer
+---@return boolean
+local function is_read_later(file, name, after)
+  for at = after + 1, #file.texts do
+    local before = file.texts[at - 1]
+    if file.texts[at] == name and (name ~= "_" or before == "=" or before == "return") then return true end
+  end
+  return false
+end
+
+---@param file SourceFile
+---@param at integer The place of `defer`, after a dot.
+local function read_defer(file, at)
+  local texts = file.texts
+  if not file.module or texts[at - 2] ~= file.module or texts[at + 1] ~= "(" then return end
+  local before = texts[at - 3]
+  local is_statement = before:find '^[%w_";)}%]]' and not TAKE_A_VALUE[before]
+  local is_local = before == "=" and texts[at - 5] == "local"
+  if not is_statement and not (is_local and not is_read_later(file, texts[at - 4], at)) then return end
+  local message = "nothing closes this %s.defer, so its function never runs; write local _ <close> = %s.defer(...)"
+  suspect(file, at, function() return message:format(file.module, file.module) end)
+end
+
 ---@param file SourceFile
 ---@param at integer The place of `extend`, after a colon.
 local function read_extend(file, at)
@@ -225,7 +257,11 @@ end
 local function read_other_string(file, at)
   local texts, text = file.texts, file.strings[at]
   vocabulary:add(text)
-  if text == "worldhost" then file.uses_worldhost = true end
+  if text == "worldhost" then
+    local brackets = texts[at - 1] == "(" and 1 or 0
+    local is_kept_whole = reads(file, at - brackets - 2, "=", "require") and not INDEXERS[texts[at + brackets + 1]]
+    file.uses_worldhost, file.module = true, is_kept_whole and texts[at - brackets - 3] or file.module
+  end
   if texts[at - 1] == "require" or reads(file, at - 2, "require", "(") then return end
   for word in text:gmatch "[%w_]+" do
     vocabulary:add(word)
@@ -270,6 +306,7 @@ local function walk(file)
     elseif text == "function" then
       bracket.argument = math.huge -- the commas of its body part no arguments
     elseif text:find "^[%a_]" then
+      if text == "defer" and file.texts[at - 1] == "." and not bracket.expects_errors then read_defer(file, at) end
       read_name(file, at)
     end
   end

@@ -4,7 +4,7 @@
 ---@class Tokens
 ---@field texts string[] A string literal is a lone `"` here, so that it never looks like code.
 ---@field strings table<integer, string> The value of each string literal.
----@field lines table<integer, integer> The line of each string literal and each `super`.
+---@field lines table<integer, integer> The line of each string literal and each `super` and `defer`.
 
 ---The last position of the long bracket that opens at `at`, or nil if none opens there.
 ---@param source string
@@ -65,7 +65,7 @@ return function(source)
     if kind == "string" then
       texts[place], strings[place], lines[place] = '"', value_of(text), line
     elseif kind == "code" then
-      texts[place], lines[place] = text, text == "super" and line or nil
+      texts[place], lines[place] = text, (text == "super" or text == "defer") and line or nil
     end
     at = source:find("%S", last + 1)
   end

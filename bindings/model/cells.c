@@ -117,6 +117,7 @@ static void sweep(Vm *vm) {
     if (watches[i].cell) watches[kept++] = watches[i];
   }
   vm->watches.count = kept;
+  vm->engine.is_unsettled |= vm->engine.has_queued_tasks; // no wait may go on from here
 }
 
 // Each sentinel is new, because a generational collector seldom looks at an old one.

@@ -44,7 +44,7 @@ static bool flatten(const char *word, char flat[LONGEST_SPELLING]) {
   size_t length = 0;
   for (; *word && length + 1 < LONGEST_SPELLING; word++) {
     if (*word != '_')
-      flat[length++] = *word >= 'A' && *word <= 'Z' ? (char)(*word - 'A' + 'a') : *word;
+      flat[length++] = (char)(*word >= 'A' && *word <= 'Z' ? *word - 'A' + 'a' : *word);
   }
   flat[length] = '\0';
   return !*word;

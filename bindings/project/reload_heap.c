@@ -114,10 +114,12 @@ static void visit_table(Walk *walk, int table, int top, int depth) {
   }
 }
 
-// A new local that gives way to an old one is a site with a negative number.
+// A new local that gives way to an old one is a site with a negative number. A closure that ran out
+// of memory while it was being made can stay on a stack, with upvalues that have no id yet.
 static void visit_function(Walk *walk, int function, int top, int depth) {
   lua_State *L = walk->L;
-  for (int n = 1; lua_getupvalue(L, function, n); n++, lua_settop(L, top)) {
+  for (int n = 1; lua_upvalueid(L, function, n); n++, lua_settop(L, top)) {
+    lua_getupvalue(L, function, n);
     if (is_listed(walk, lua_upvalueid(L, function, n))) {
       add_numbered_site(walk, function, -n);
     } else if (reach(walk, top + 1, depth)) {

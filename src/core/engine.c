@@ -146,11 +146,12 @@ void engine_settle(Engine *engine) {
   if (engine->teardowns) return;
   Text failure = text_take(&engine->failure);
   Text returned = text_take(&engine->returned);
-  teardown_run_doomed(engine);
+  if (engine->doomed.count) teardown_run_doomed(engine);
   Chain chain;
   chain_enter(engine, &chain);
   while (engine->entries == 1 && engine->is_unsettled) {
     engine->is_unsettled = false;
+    tasks_settle(engine);
     while (!list_is_empty(&engine->stirred))
       game_take_up(engine, CONTAINER_OF(engine->stirred.next, Game, stirred));
     if (engine->runner->run_checkpoints) run_checkpoints(engine);

@@ -80,7 +80,7 @@ struct wh_engine {
   void (*after_teardown)(Engine *engine); // called once, when the one in progress is over
   bool abandoning;                        // callbacks nested too deep, and the nest is unwinding
   bool reported_nesting, closing_tasks;
-  bool is_unsettled; // a game is stirred or wants to quit, or the runner has faults to deliver
+  bool is_unsettled; // a game is stirred or wants to quit, or faults or tasks await their turn
   volatile sig_atomic_t interrupted; // ends game_advance after this frame; its setter clears it
   ARRAY_OF(Ref) doomed;              // destroys that wait for a teardown to finish
   Link cancelled_tasks, ready_tasks, stranded_tasks;

@@ -10,10 +10,27 @@
 #include "core/tasks.h"
 
 #include "core/delays.h"
+#include "core/search.h"
 #include "core/ticks.h"
 #include "core/timers.h"
 
 #include <string.h>
+
+// A task may close only after its object is gone, as when an arm of it is still running. Its
+// <close> variables can use that object's nodes all the same.
+static void keep_object(Engine *engine, Task *task, Object *object) {
+  task->holds_object = true;
+  task->last_world = search_without_overrides(engine, object);
+  if (task->last_world) object_hold(&task->last_world->object);
+  object_hold(object);
+  object_pin(engine, object);
+}
+
+static void release_object(Engine *engine, Object *object, World *last_world) {
+  object_unpin(engine, object);
+  object_release(engine, object);
+  if (last_world) object_release(engine, &last_world->object);
+}
 
 // In pieces, which a compiler makes into plain stores and not a call of memset.
 HOT_INLINE void clear_task(Task *task) {
@@ -40,6 +57,7 @@ HOT_INLINE Task *make_task(Engine *engine, Call *call) {
   list_init(&task->watchers);
   list_init(&task->queued);
   if (!task->is_cancelled) work_add(engine, &task->work, call->object, WORK_TASK);
+  if (task->is_cancelled) keep_object(engine, task, call->object);
   call->attention = true;
   return call->task = task;
 }
@@ -151,7 +169,10 @@ HOT_INLINE void leave_owner(Engine *engine, Task *task) {
   Object *owner = task->work.owner;
   if (!owner) return;
   if (task->callback == ON_TICK) ticks_set_flag(engine, owner, OBJECT_TICK_WAITING, false);
-  if (task->is_cancelled && task->callback == ON_INIT) start_lose_init(engine, owner);
+  if (UNLIKELY(task->is_cancelled)) {
+    if (task->callback == ON_INIT) start_lose_init(engine, owner);
+    keep_object(engine, task, owner);
+  }
   work_remove(engine, &task->work);
 }
 
@@ -159,6 +180,7 @@ HOT_INLINE void task_free(Engine *engine, Task *task) {
   if (UNLIKELY(task->as_arm)) task_leave_caller(engine, task);
   if (task->handle) engine->runner->release_task(engine, task);
   if (task->cause) memory_free_string(engine->memory, task->cause);
+  if (task->holds_object) release_object(engine, task->object.record, task->last_world);
   pool_give(&engine->tasks, task);
 }
 
@@ -239,21 +261,28 @@ static Task *take_first(Link *queue) {
   return task;
 }
 
+static void call_keep_object(Call *call, World *last_world) {
+  call->holds_object = call->attention = true;
+  call->last_world = last_world;
+  if (last_world) object_hold(&last_world->object);
+  object_hold(call->object);
+}
+
 static void close_first(Engine *engine) {
   Call call;
   if (!call_push(engine, &call, CALL_CLOSE)) return;
   Task *task = take_first(&engine->cancelled_tasks);
-  Object *owner = ref_get(task->object);
+  Object *owner = task->object.record;
   bool may_close = chain_admits(engine, owner, task->serial, CALL_CLOSE);
-  if (owner) {
-    object_hold(owner);
-    call_begin(engine, &call, owner);
-  }
+  object_hold(owner);
+  call_begin(engine, &call, owner);
+  if (!object_is_valid(owner) && !call_holding(engine, owner))
+    call_keep_object(&call, task->last_world);
   engine->runner->close_task(engine, may_close ? &call : NULL, task);
   task_free(engine, task);
-  if (owner) call_end(engine, &call);
+  call_end(engine, &call);
   call_pop(engine, &call);
-  if (owner) object_release(engine, owner);
+  object_release(engine, owner);
 }
 
 // A <close> that cancels another task only adds to the queue.

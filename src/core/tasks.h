@@ -37,6 +37,8 @@ struct Task {
   Link arms, watchers;
   Link queued; // in one of the engine's queues
   char *cause;
+  bool holds_object; // which has ended before the task has closed, and keeps its nodes for that...
+  World *last_world; // ...in this world, which it holds
   uint32_t open_arms, timed_arm, winner;
 
   // What each resume touches comes last, beside the runner's fields.

@@ -43,7 +43,7 @@ static void stop_managers(Engine *engine, Link *turns, Link *guests) {
     Manager *manager = CONTAINER_OF(turns->previous, Manager, turn);
     list_remove(&manager->turn);
     if (!object_is_live(&manager->object)) continue;
-    if (manager->is_guest) list_append(guests, &manager->turn);
+    if (guests && manager->is_guest) list_append(guests, &manager->turn);
     leave_play(engine, &manager->object);
     run_ending_hook(engine, &manager->object, END_NONE);
   }

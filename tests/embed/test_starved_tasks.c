@@ -20,6 +20,14 @@ typedef struct Scenario {
 static const Scenario SCENARIOS[] = {
     {NESTED_ARMS "return nest", "collectgarbage() nest()"},
     {NESTED_ARMS "game:set_timer(1, print) return nest", "collectgarbage() nest()"},
+    // A reload looks through every stack, and this one keeps a closure that has no upvalues yet.
+    {"path = os.tmpname() "
+     "function edit(n) io.open(path, 'w'):write('return { f = function() return ', n, ' end }')"
+     "  :close() end "
+     "edit(1) package.path = path require 'module' "
+     "kept = coroutine.create(function(a, b) return function() return a, b end end) "
+     "return function() coroutine.resume(kept) end",
+     "edit(2) assert(require('worldhost').reload(path)) os.remove(path)"},
 };
 
 // False once the script is over before the refusal comes.

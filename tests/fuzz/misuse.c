@@ -94,6 +94,7 @@ static const char *find_unrest(Engine *engine) {
   if (engine->teardowns || engine->doomed.count) return "a teardown has not ended";
   if (engine->abandoning || engine->closing_tasks || engine->holds_stranded) return "a flag is up";
   if (engine->memory->reserve_users) return "the memory reserve is open";
+  if (engine->is_unsettled) return NULL; // the collector has left work for the next call
   if (!list_is_empty(&engine->cancelled_tasks)) return "a cancelled task has not been closed";
   if (!list_is_empty(&engine->ready_tasks)) return "a decided wait has not gone on";
   if (!list_is_empty(&engine->stranded_tasks)) return "a stranded wait has not raised";

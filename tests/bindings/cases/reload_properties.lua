@@ -178,7 +178,8 @@ case("the sample plays the same match while its files get comments", function()
       names[#names + 1] = name
     end
     return expect.output_of(function()
-      local game = wh.new_game { root = project.root }
+      -- The two copies have classes of one name, so neither could save a checkpoint.
+      local game = wh.new_game { root = project.root, config = { Autosave = { every_seconds = 1000 } } }
       while wh.is_valid(game) do
         between(project, names)
         game:step()

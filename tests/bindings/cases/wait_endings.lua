@@ -2,7 +2,7 @@
 local expect = require "expect"
 local files = require "files"
 local wh = require "worldhost"
-local case, class, equal, raises = expect.case, expect.class, expect.equal, expect.raises
+local case, class, equal, same, raises = expect.case, expect.class, expect.equal, expect.same, expect.raises
 local note, notes = expect.recorder()
 
 local function noting(word)
@@ -129,6 +129,56 @@ case("a method that a reload replaces finishes as it was, in an arm too, and the
   assert(wh.reload(path))
   game:advance(2)
   equal(notes(), "cast:1 cast:2")
+end)
+
+-- ---- A callback whose object is gone before it closes ----
+
+-- Each destroys the actor at a moment when its task cannot close at once.
+local LATE_CLOSES = {
+  function(actor) actor:delay(1, actor:destroy()) end,
+  function(actor) actor:wait_any { actor.destroy } end,
+  function(actor)
+    actor:get_game_instance():wait_any { function() actor:destroy() end }
+  end,
+  function(actor)
+    local game = actor:get_game_instance()
+    local other = game:start_task(function()
+      local _ <close> = wh.defer(function() actor:destroy() end)
+      game:delay(9)
+    end)
+    game:set_timer(0, function() other:cancel() end)
+    actor:delay(9)
+  end,
+}
+
+case("its <close> variables still have its nodes, and their errors go to its game", function()
+  for i, late_close in ipairs(LATE_CLOSES) do
+    local game = expect.game { fps = 1, on_error = function(fault) note(fault.message, fault.object) end }
+    local actor = game:spawn_actor(wh.Actor)
+    actor:start_task(function()
+      local _ <close> = wh.defer(function() error(actor:get_world():get_name(), 0) end)
+      actor:delay(1)
+      late_close(actor)
+    end)
+    game:advance(2)
+    same({ i, notes(), actor:is_valid() }, { i, "Untitled:Actor_0", false })
+    raises(function() actor:get_time_seconds() end, "destroyed")
+  end
+end)
+
+case("a wait that the collector strands raises in the next frame", function()
+  local game = expect.game()
+  expect.collect()
+  local function abandon()
+    local event = wh.Event:new()
+    event:bind(game, print)
+    local function wait() note(select(2, pcall(game.wait_for, game, event)):match "destroyed") end
+    setmetatable({}, { __gc = function() game:start_task(wait) end })
+  end
+  abandon()
+  collectgarbage()
+  game:step()
+  equal(notes(), "destroyed")
 end)
 
 -- ---- The order of closing ----
