@@ -97,9 +97,9 @@ bool task_add_event(Engine *engine, Task *task, uint32_t index, Event *event) {
 }
 
 bool task_watch(Engine *engine, Task *task, uint32_t index, Task *watched) {
-  for (const Task *above = task; above; above = above->as_arm ? above->as_arm->caller : NULL) {
-    if (above == watched) return engine_fail(engine, "a task cannot wait for itself");
-  }
+  const Task *above = task;
+  while (above != watched && above->as_arm) above = above->as_arm->caller;
+  if (above == watched) return engine_fail(engine, "a task cannot wait for itself");
   Arm *arm = arm_new(engine, task, index);
   if (!arm) return false;
   arm->task = watched;
