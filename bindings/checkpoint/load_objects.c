@@ -1,8 +1,7 @@
-// Giving each object's and event's record its value. The game and the managers that it has already
+// Giving each object's record its value. The game and the managers that it has already
 // are kept. Every other object is made now, in a level that stands beside the running one, and no
 // hook knows of it yet.
 #include "bindings/checkpoint/loader.h"
-#include "bindings/model/registered.h"
 #include "bindings/persist/settings.h"
 
 static uint32_t read_object_id(Loader *loader, const Record *record, const char *key) {
@@ -107,7 +106,12 @@ static bool has_name_of(Loader *loader, const Record *record, const Object *obje
   return name && !strcmp(name, object->name);
 }
 
-// Sorts the game's managers by their class's address, in the table on top of the stack, and gives
+// A listed manager is known by its class alone, and one that was made by hand by its name too.
+static lua_Integer name_key(bool is_listed, const char *name, uint64_t number) {
+  return is_listed ? -1 : (lua_Integer)(name ? hash_bytes(name, strlen(name)) : number);
+}
+
+// Files the game's managers by class and name_key, in the table on top of the stack, and gives
 // each the part that it has unless the save holds it.
 static void list_game_managers(Loader *loader) {
   lua_State *L = loader->L;
@@ -123,11 +127,8 @@ static void list_game_managers(Loader *loader) {
       manager->in_load = may_end ? IN_LOAD_ENDED : IN_LOAD_SPARED;
       push_subtable(L, lists, (lua_Integer)object->cls->serial);
       push_subtable(L, lists + 2,
-                    manager->is_listed
-                        ? -1
-                        : (lua_Integer)(object->flags & OBJECT_NAMED
-                                            ? hash_bytes(object->name, strlen(object->name))
-                                            : object->number));
+                    name_key(manager->is_listed, object->flags & OBJECT_NAMED ? object->name : NULL,
+                             object->number));
       lua_pushvalue(L, lists + 1);
       append(L, lists + 3);
     }
@@ -141,9 +142,9 @@ static Manager *push_counterpart(Loader *loader, const Record *record, const Cla
   lua_State *L = loader->L;
   bool is_listed = read_flag(loader, record->saved, "listed");
   const char *name = read_name(loader, record);
-  uint64_t key = name ? hash_bytes(name, strlen(name)) : read_number(loader, record);
+  lua_Integer key = name_key(is_listed, name, read_number(loader, record));
   if (lua_rawgeti(L, lists, (lua_Integer)cls->serial) == LUA_TNIL ||
-      lua_rawgeti(L, -1, is_listed ? -1 : (lua_Integer)key) == LUA_TNIL) {
+      lua_rawgeti(L, -1, key) == LUA_TNIL) {
     return NULL;
   }
   for (lua_Integer i = 1; lua_rawgeti(L, -1, i) != LUA_TNIL; i++, lua_pop(L, 1)) {
@@ -271,78 +272,4 @@ void make_objects(Loader *loader) {
   }
   if (!loader->arrival.level) raise_damaged(loader, "the level");
   lua_settop(L, lists - 1);
-}
-
-// ---- Events ----
-
-static void push_owner_of(Loader *loader, const Record *event) {
-  const Saved *owner = event->first;
-  bool has_ended = owner->type == SAVED_INTEGER && owner->integer == ENDED_OWNER;
-  uint32_t id = has_ended ? 0 : check_id(loader, owner, RECORD_OBJECT);
-  if (lua_rawgeti(loader->L, loader->values, id) != LUA_TNIL || (!id && !has_ended)) return;
-  lua_pop(loader->L, 1);
-  lua_pushboolean(loader->L, false);
-}
-
-// A home is an event's id, its holder's, and the keys from there. If the holder has an event in
-// that place now, with the same owner, that is the one.
-static void claim_home(Loader *loader, const Saved *home, int claimed) {
-  lua_State *L = loader->L;
-  if (home->type != SAVED_LIST || home->length < 2 || home->span != home->length + 1U)
-    raise_damaged(loader, "an event's home");
-  uint32_t id = check_id(loader, home + 1, RECORD_EVENT);
-  uint32_t holder = check_id(loader, home + 2, RECORD_OBJECT);
-  if (!id || !holder) raise_damaged(loader, "an event's home");
-  if (record_at(loader, id)->state != RECORD_UNREAD ||
-      record_at(loader, holder)->state == RECORD_MADE)
-    return;
-  push_saved_object(loader, holder);
-  for (const Saved *key = home + 3; key < saved_next(home) && lua_istable(L, -1); key++) {
-    decode_value(&loader->decoder, key);
-    bool is_property =
-        key == home + 3 && script_class(class_of_instance(L, loader->vm, -2))->has_properties;
-    (is_property ? lua_gettable : lua_rawget)(L, -2);
-    lua_remove(L, -2);
-  }
-  int event = lua_gettop(L);
-  if (!is_event(L, event) || is_registered(L, loader->vm, event)) return;
-  push_owner_of(loader, record_at(loader, id));
-  lua_getiuservalue(L, event, EVENT_OWNER);
-  if (!lua_rawequal(L, -1, -2) || lua_rawgetp(L, claimed, lua_topointer(L, event)) != LUA_TNIL)
-    return;
-  lua_pushboolean(L, true);
-  lua_rawsetp(L, claimed, lua_topointer(L, event));
-  lua_settop(L, event);
-  set_value(loader, id, RECORD_KEPT);
-}
-
-static void make_event(Loader *loader, uint32_t id) {
-  lua_State *L = loader->L;
-  const Record *record = record_at(loader, id);
-  const Saved *registered = saved_member(record->saved, "is");
-  if (registered) {
-    decode_value(&loader->decoder, registered);
-    if (!is_event(L, -1))
-      raise_unloadable(&loader->decoder, "a name that was an event's is now another value's");
-  } else {
-    push_owner_of(loader, record);
-    push_new_event(L, loader->vm, lua_isnil(L, -1) ? 0 : lua_gettop(L));
-  }
-  set_value(loader, id, registered ? RECORD_KEPT : RECORD_MADE);
-}
-
-void make_events(Loader *loader) {
-  lua_State *L = loader->L;
-  int top = lua_gettop(L);
-  const Saved *homes = document_section(loader->document, "homes");
-  if (homes && homes->type == SAVED_LIST) {
-    SAVED_EACH_ITEM(home, homes) {
-      claim_home(loader, home, loader->kept_events);
-      lua_settop(L, top);
-    }
-  }
-  for (uint32_t id = 1; id <= loader->records.count; id++, lua_settop(L, top)) {
-    const Record *record = record_at(loader, id);
-    if (record->kind == RECORD_EVENT && record->state == RECORD_UNREAD) make_event(loader, id);
-  }
 }

@@ -60,8 +60,17 @@ void refuse(Saver *saver, const char *format, ...);
 // for ids, and then the keys from saver->holder to the event.
 void add_home(Saver *saver, uint32_t event);
 
+// Before the records are written, and after.
+void check_waits(Saver *saver);
+void check_bindings(Saver *saver);
+
 extern const Extension CHECKPOINT_VALUES;
 void write_record(Saver *saver, uint32_t id);
+
+// Adds to saver->refs, which sort_by_age then sorts by `rank`.
+static inline void gather(Saver *saver, void *record, uint64_t rank) {
+  if (!ARRAY_PUSH(saver->name.memory, &saver->refs, ((Ref){record, rank}))) raise_memory(saver->L);
+}
 
 static inline void write_member(Writer *writer, const char *key, int64_t integer) {
   write_key(writer, key);

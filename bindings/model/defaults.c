@@ -84,13 +84,6 @@ static void replace_with_copy(Copier *copier) {
   lua_settop(L, original);
 }
 
-static bool has_key(lua_State *L, int table, int key) {
-  lua_pushvalue(L, key);
-  bool has = lua_rawget(L, table) != LUA_TNIL;
-  lua_pop(L, 1);
-  return has;
-}
-
 static void copy_into(Copier *copier, int from, int to, int old_keys) {
   lua_State *L = copier->L;
   luaL_checkstack(L, COPY_SLOTS, NULL);

@@ -42,3 +42,10 @@ void push_subtable(lua_State *L, int table, lua_Integer key) {
   lua_copy(L, -1, -2);
   lua_rawseti(L, table, key);
 }
+
+bool has_key(lua_State *L, int table, int key) {
+  lua_pushvalue(L, key);
+  bool has = lua_rawget(L, table) != LUA_TNIL;
+  lua_pop(L, 1);
+  return has;
+}

@@ -227,6 +227,7 @@ bool vm_protect(Vm *vm, lua_CFunction function, void *context);
 void append(lua_State *L, int list);
 void append_all(lua_State *L, int list);
 void insert_in_order(lua_State *L, int list);
+bool has_key(lua_State *L, int table, int key);
 // Pushes table[key], which is made an empty table if it is none.
 void push_subtable(lua_State *L, int table, lua_Integer key);
 // Pushes the list's strings, with line breaks between them.
