@@ -5,6 +5,7 @@
 #include "bindings/model/native.h"
 #include "bindings/model/order.h"
 #include "bindings/model/registered.h"
+#include "bindings/persist/class_names.h"
 #include "bindings/persist/saved_fields.h"
 #include "bindings/project/project.h"
 
@@ -54,9 +55,22 @@ static void write_default_keys(Saver *saver, const Class *cls) {
   write_list_end(saver->writer);
 }
 
+// A test runner runs a file once for each spec. What the same line declared on an earlier run is no
+// other class, and a load takes the newest.
+static bool has_namesake(Saver *saver, const Class *cls) {
+  if (map_find(&saver->namesakes, (uintptr_t)cls->name)->number == 1) return false;
+  LIST_EACH (link, &saver->vm->engine.classes) {
+    const Class *other = CONTAINER_OF(link, Class, link);
+    if (other == cls || other->name != cls->name) continue;
+    if (other->serial > cls->serial || other->line != cls->line || !are_of_one_file(other, cls))
+      return true;
+  }
+  return false;
+}
+
 static void write_class(Saver *saver, const Class *cls) {
   const char *name = cls->name->text;
-  if (map_find(&saver->namesakes, (uintptr_t)cls->name)->number > 1) {
+  if (has_namesake(saver, cls)) {
     refuse(saver, "%sanother class is named %s too, and a checkpoint knows classes by their names",
            push_class_location(saver->L, cls), name);
   }

@@ -47,13 +47,18 @@ static void push_all_classes(lua_State *L, Vm *vm) {
   }
 }
 
+bool are_of_one_file(const Class *a, const Class *b) {
+  return a->file && b->file &&
+         (!strcmp(a->file, b->file) || is_same_file(file_info(a->file), file_info(b->file)));
+}
+
 // Pops a name, which the class at that index claims.
 static void claim_name(lua_State *L, Vm *vm, int holders, int claimant) {
   const Class *cls = to_class(L, vm, claimant);
   lua_pushvalue(L, -1);
   bool is_free = lua_rawget(L, holders) == LUA_TNIL;
   const Class *holder = to_class(L, vm, -1);
-  if (holder && !(holder->file && cls->file && !strcmp(holder->file, cls->file))) {
+  if (holder && !are_of_one_file(holder, cls)) {
     lua_pushboolean(L, false);
   } else {
     lua_pushvalue(L, is_free || (holder && holder->serial < cls->serial) ? claimant : -1);

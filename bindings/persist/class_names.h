@@ -8,6 +8,8 @@
 // `cache` is a stack slot that starts as nil, and lasts for one save or load.
 int push_class_named(lua_State *L, Vm *vm, int cache);
 
+bool are_of_one_file(const Class *a, const Class *b);
+
 // Pushes a list of the class's own name and then its `former_names`, which no subclass inherits.
 void push_stored_names(lua_State *L, Vm *vm, const Class *cls);
 // Pushes a copy of the list of names that the class itself declares under that key, or nil.

@@ -8,7 +8,7 @@ local SOAK = [[
 local wh = require "worldhost"
 local root, hours = arg[1], tonumber(arg[2])
 local game = wh.new_game { root = root, quiet = true }
-game:get_manager("Match").quit_game = function() end
+game:get_manager("Match"):get_class().quit_game = function() end
 
 local function play(levels)
   for _ = 1, levels do

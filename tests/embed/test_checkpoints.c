@@ -73,6 +73,8 @@ START_TEST(a_c_class_is_saved_only_if_its_properties_are_its_state) {
 }
 END_TEST
 
+static bool has_refused;
+
 static bool call_refusing(const char *node, size_t first, size_t more) {
   wh_object game = {0};
   wh_value result = wh_nil();
@@ -80,6 +82,7 @@ static bool call_refusing(const char *node, size_t first, size_t more) {
   fixture.refused_from = fixture.allocations + first;
   fixture.refused_to = fixture.refused_from + more;
   bool has_run = wh_invoke(fixture.engine, game, node, (wh_value[]){wh_string("a")}, 1, &result);
+  has_refused = fixture.allocations >= fixture.refused_from;
   fixture.refused_to = 0;
   fixture_notes(&fixture);
   return has_run && result.type == WH_BOOLEAN && result.boolean;
@@ -90,14 +93,14 @@ static const size_t MORE_REFUSED[] = {1, SIZE_MAX / 2};
 START_TEST(a_save_that_runs_out_of_memory_keeps_the_earlier_one) {
   size_t failures = 0;
   bool is_saved = false;
-  for (size_t first = 1; first < 150; first++) {
+  for (size_t first = 1; !is_saved || has_refused; first++) {
     fixture_run(&fixture, "wh.reset() start(1) assert(game:save_checkpoint 'a') game.extra = true");
     is_saved = call_refusing("save_checkpoint", first, MORE_REFUSED[_i]);
     fixture_run(&fixture, "assert(game:load_checkpoint 'a' and whole_mark() == 1)");
     if (is_saved) fixture_run(&fixture, "assert(game.extra)");
     failures += !is_saved;
   }
-  ck_assert(is_saved && failures > 10);
+  ck_assert_uint_gt(failures, 10);
 }
 END_TEST
 
@@ -105,7 +108,7 @@ END_TEST
 START_TEST(a_load_that_runs_out_of_memory_leaves_no_game_half_loaded) {
   size_t first = 1;
   fixture_run(&fixture, "unchanged = 0");
-  for (bool is_loaded = false; !is_loaded; first++) {
+  for (bool is_loaded = false; !is_loaded || has_refused; first++) {
     fixture_run(&fixture,
                 "wh.reset() start(1) assert(game:save_checkpoint 'a')\n"
                 "old = game.last game.mark = 2\n"

@@ -8,6 +8,7 @@ local Plan = wh.data_table("data/waves.csv", { raiders = "integer", toughness = 
 ---@class Waves: wh.Manager
 ---@field raider_killed wh.Event broadcast with the raider's bounty
 ---@field number integer of the latest wave
+---@field timer? wh.Timer
 local Waves = wh.Manager:extend("Waves")
 Waves.depends_on = { Match }
 Waves.config = { seconds_between = 20.0 }
@@ -15,11 +16,17 @@ Waves.defaults = { raider_killed = wh.Event:new(), number = 0 }
 
 function Waves:on_init()
   self:get_manager(Match).started:bind(self, "schedule")
+  self:get_manager(Match).finished:bind(self, "stop")
 end
 
 function Waves:schedule()
+  self:stop()
   self.number = 0
-  self:set_timer(self.config.seconds_between, "send_wave", { loop = true, first_delay = 1 })
+  self.timer = self:set_timer(self.config.seconds_between, "send_wave", { loop = true, first_delay = 1 })
+end
+
+function Waves:stop()
+  if self.timer then self.timer:clear() end
 end
 
 -- Timers that are given a method are part of a checkpoint, with their `args`.

@@ -332,6 +332,17 @@ case("a refusal names every cause", function()
   same({ game:does_save_game_exist "a", Other.class_name, loose:count() }, { false, "Twin", 1 })
 end)
 
+case("a file that has run again is known by its newest classes", function()
+  local path = files.scratch { ["elk.lua"] = "return require('worldhost').Actor:extend 'Elk'" } .. "/elk.lua"
+  local Old, New = dofile(path), dofile((path:gsub("/elk", "/./elk")))
+  local game = start()
+  game:spawn_actor(New)
+  round_trip(game)
+  assert(game:get_actor_of_class(New))
+  game:spawn_actor(Old)
+  holds(refusal(game), "another class is named Elk")
+end)
+
 case("garbage is no cause for a refusal", function()
   local game = start()
   collectgarbage "stop"
