@@ -40,7 +40,11 @@ static int finish(lua_State *L) {
   if (vm->is_open) end_games(&vm->engine);
   lua_pushinteger(L, vm->is_open ? request->hook(request->user, request->status) : request->status);
   lua_pushboolean(L, request->closes_state);
+  // A state that is closed here uses the API's allocator to the last, and takes with it the only
+  // other pointer to that. This one tells a leak checker that it is not lost.
+  void *volatile api = vm->engine.api;
   lua_call(L, 2, 0);
+  (void)api;
   return 0;
 }
 
