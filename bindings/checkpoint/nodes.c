@@ -147,7 +147,7 @@ static int request(lua_State *L, bool is_save) {
   game->is_busy = true;
   int status = lua_pcall(L, REQUEST_SIZE + 1, 2, 0);
   game->is_busy = false;
-  engine->is_unsettled |= game->checkpoints_asked;
+  engine->is_unsettled |= game_is_asking(game);
   object_release(engine, &game->object);
   vm_leave(L, vm, previous, true);
   if (status != LUA_OK) return lua_error(L);

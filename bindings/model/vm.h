@@ -30,6 +30,7 @@ typedef enum Shelved {
   TABLE_SNAPSHOTS,  // weak: instance of a C class -> the box that keeps its data once it has ended
   TABLE_DECLARED,   // weak: the set of tables that wh.library has returned
   TABLE_NODES,      // name -> a library's node, below Object's own members
+  TABLE_OWN_NODES,  // a library's name -> the table of its nodes
   TABLE_LIBRARIES,  // name -> what wh.library was given
   TABLE_FILES,      // real path -> what is known of a loaded file
   TABLE_PROJECTS,   // real path -> the folder as it was given

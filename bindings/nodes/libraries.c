@@ -60,14 +60,16 @@ static void set_node(lua_State *L, Vm *vm, int key) {
 }
 
 static void remove_dropped_nodes(lua_State *L, Vm *vm, const char *library, int nodes) {
-  vm_push(L, vm, TABLE_NODES);
-  int all = lua_gettop(L);
-  for (lua_pushnil(L); lua_next(L, all); lua_settop(L, all + 1)) {
-    if (strcmp(library_of(L, -1), library) != 0) continue;
-    lua_pushvalue(L, all + 1);
-    if (lua_rawget(L, nodes) == LUA_TNIL) set_node(L, vm, all + 1);
+  vm_push(L, vm, TABLE_OWN_NODES);
+  bool is_known = lua_getfield(L, -1, library) == LUA_TTABLE;
+  int old = lua_gettop(L);
+  for (lua_pushnil(L); is_known && lua_next(L, old); lua_settop(L, old + 1)) {
+    lua_pushvalue(L, old + 1);
+    if (lua_rawget(L, nodes) == LUA_TNIL) set_node(L, vm, old + 1);
   }
-  lua_pop(L, 1);
+  lua_pushvalue(L, nodes);
+  lua_setfield(L, old - 1, library);
+  lua_settop(L, old - 2);
 }
 
 static void warn_if_hiding(lua_State *L, Vm *vm, const char *library, const char *name) {
@@ -86,10 +88,7 @@ static void warn_if_hiding(lua_State *L, Vm *vm, const char *library, const char
 void declare_library(lua_State *L, Vm *vm, const char *name, int functions) {
   push_nodes(L, vm, name, functions);
   int nodes = lua_gettop(L);
-  vm_push(L, vm, TABLE_LIBRARIES);
-  bool is_known = lua_getfield(L, -1, name) != LUA_TNIL;
-  lua_pop(L, 2);
-  if (is_known) remove_dropped_nodes(L, vm, name, nodes);
+  remove_dropped_nodes(L, vm, name, nodes);
   for (OrderedLoop loop = ordered_loop(L, vm, nodes); ordered_step(L, &loop);) {
     warn_if_hiding(L, vm, name, lua_tostring(L, loop.keys + 1));
     set_node(L, vm, loop.keys + 1);

@@ -19,8 +19,8 @@
 #include <string.h>
 
 // The run works on copies of these.
-static const Shelved DRAFTED_TABLES[] = {TABLE_NODES, TABLE_LIBRARIES, TABLE_REGISTERED,
-                                         TABLE_REGISTERED_NAMES};
+static const Shelved DRAFTED_TABLES[] = {TABLE_NODES, TABLE_OWN_NODES, TABLE_LIBRARIES,
+                                         TABLE_REGISTERED, TABLE_REGISTERED_NAMES};
 
 // Taken at the start, since luaL_checkstack calls a lack of memory a stack overflow.
 enum { STACK_FOR_ALL_STEPS = 400 };

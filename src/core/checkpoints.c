@@ -45,15 +45,15 @@ bool game_is_at_rest(Engine *engine, const Game *game) {
 }
 
 void game_ask_checkpoint(Engine *engine, Game *game) {
-  game->checkpoints_asked++;
+  list_move(&engine->asking, &game->asking);
   engine->is_unsettled = true;
 }
 
 // A request's `done`, or an on_loaded, may make another.
 void game_run_checkpoints(Engine *engine, Game *game) {
   object_hold(&game->object);
-  for (int round = 0; game->checkpoints_asked && game_is_at_rest(engine, game); round++) {
-    game->checkpoints_asked = 0;
+  for (int round = 0; game_is_asking(game) && game_is_at_rest(engine, game); round++) {
+    list_remove(&game->asking);
     game->is_busy = true;
     engine->runner->run_checkpoints(engine, game, round >= MAX_CHECKPOINT_ROUNDS);
     game->is_busy = false;

@@ -48,7 +48,7 @@ bool engine_open(Engine *engine, Memory *memory, const Runner *runner, void *run
   Link *lists[] = {&engine->cancelled_tasks, &engine->classes, &engine->context_list,
                    &engine->games,           &engine->worlds,  &engine->unhomed,
                    &engine->quitting,        &engine->stirred, &engine->ready_tasks,
-                   &engine->stranded_tasks};
+                   &engine->stranded_tasks,  &engine->asking};
   for (size_t i = 0; i < COUNT_OF(lists); i++) list_init(lists[i]);
   open_pools(engine);
   if (add_builtin_classes(engine)) return true;
@@ -130,11 +130,11 @@ static void end_quitting_games(Engine *engine) {
 
 // A checkpoint's callbacks may end any game, so the walk starts again after each.
 static void run_checkpoints(Engine *engine) {
-  for (Link *link = engine->games.next; link != &engine->games; link = link->next) {
-    Game *game = CONTAINER_OF(link, Game, link);
-    if (!game->checkpoints_asked || !game_is_at_rest(engine, game)) continue;
+  for (Link *link = engine->asking.next; link != &engine->asking; link = link->next) {
+    Game *game = CONTAINER_OF(link, Game, asking);
+    if (!game_is_at_rest(engine, game)) continue;
     game_run_checkpoints(engine, game);
-    link = &engine->games;
+    link = &engine->asking;
   }
 }
 
@@ -154,7 +154,7 @@ void engine_settle(Engine *engine) {
     tasks_settle(engine);
     while (!list_is_empty(&engine->stirred))
       game_take_up(engine, CONTAINER_OF(engine->stirred.next, Game, stirred));
-    if (engine->runner->run_checkpoints) run_checkpoints(engine);
+    run_checkpoints(engine);
     engine_deliver_faults(engine);
     end_quitting_games(engine);
   }

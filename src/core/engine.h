@@ -97,6 +97,7 @@ struct wh_engine {
   Pool objects[KIND_COUNT], extras, contexts, timers, tasks, arms, events, listeners;
   Class *builtin[KIND_COUNT];
   Link classes, context_list, games, worlds;
+  Link asking;   // games with a checkpoint that waits for them to be at rest
   Link stirred;  // games whose waiting on_init has ended
   Link quitting; // games, in the order they asked
   Link unhomed;  // managers that want to tick, and have not had a game yet

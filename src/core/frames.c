@@ -94,7 +94,7 @@ static bool step(Engine *engine, Game *game, double seconds) {
   run_frame(engine, game, seconds);
   game->is_busy = false;
   if (UNLIKELY(observer)) observer->end_frame(observer->user, game);
-  if (UNLIKELY(game->checkpoints_asked)) game_run_checkpoints(engine, game);
+  if (UNLIKELY(game_is_asking(game))) game_run_checkpoints(engine, game);
   if (UNLIKELY(engine->is_unsettled)) engine_deliver_faults(engine);
   return !game->wants_to_quit || object_destroy(engine, &game->object);
 }

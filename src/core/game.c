@@ -9,6 +9,7 @@ bool game_open(Engine *engine, Game *game) {
   list_init(&game->link);
   list_init(&game->quitting);
   list_init(&game->stirred);
+  list_init(&game->asking);
   list_init(&game->held);
   list_init(&game->stranded_tasks);
   game->clock.fps = DEFAULT_FPS;
@@ -38,6 +39,7 @@ void game_release(Engine *engine, Game *game) {
   list_remove(&game->link);
   list_remove(&game->quitting);
   list_remove(&game->stirred);
+  list_remove(&game->asking);
   game_release_stranded(engine, game);
   // So that one test's objects never change the names in the next.
   if (was_started && list_is_empty(&engine->games)) map_free(&engine->name_counts, engine->memory);

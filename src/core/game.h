@@ -37,7 +37,7 @@ struct Game {
   bool init_failed; // an on_init, during the start
   bool ran_init, has_started;
   uint64_t loads, loads_seen; // how many there have been, and how many have reached the game itself
-  size_t checkpoints_asked;   // saves and loads that wait for it to be at rest
+  Link asking;                // in engine->asking
   uint64_t seed;
   double owed_frames; // the part of a frame that game_advance has rounded away
   Clock clock;
@@ -131,4 +131,5 @@ void game_record_free(Engine *engine, GameRecord *record);
 // The world's game. Having none is an error.
 Game *world_required_game(Engine *engine, const World *world);
 
+static inline bool game_is_asking(const Game *game) { return !list_is_empty(&game->asking); }
 static inline bool game_is_live(const Game *game) { return object_is_live(&game->object); }

@@ -135,7 +135,7 @@ HOT_INLINE void bury(Engine *engine, Object *object) {
 static void end_game(Engine *engine, Game *game) {
   World *world = game_world(game);
   if (world) object_hold(&world->object);
-  if (game->checkpoints_asked) {
+  if (game_is_asking(game)) {
     engine_report_call(engine, &game->object, CALL_CHECKPOINT,
                        "the game has ended before a checkpoint could be saved or loaded; quit_game "
                        "waits for that, but shutdown does not",

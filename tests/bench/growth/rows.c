@@ -124,12 +124,13 @@ static void use_callbacks(wh_object game) {
   static wh_timer timers[LARGEST_SIZE];
   wh_event event = {0};
   wh_timer_options soon = {.seconds = 1};
-  EACH("wh_new_event", (event = wh_new_event(engine, game)).record);
+  static wh_event events[LARGEST_SIZE];
+  EACH("wh_new_event", (event = events[i] = wh_new_event(engine, game)).record);
   EACH("wh_bind", wh_bind(engine, event, objects[i], succeed, NULL));
   ONCE("wh_broadcast", wh_broadcast(engine, event, NULL, 0));
   EACH("wh_unbind", (wh_unbind(engine, event, objects[scattered[i]]), true));
   EACH("wh_bind, one object", wh_bind(engine, event, game, succeed, names[i]));
-  EACH("wh_destroy_event", (wh_destroy_event(engine, wh_new_event(engine, game)), true));
+  EACH("wh_destroy_event", (wh_destroy_event(engine, events[scattered[i]]), true));
   EACH("wh_set_timer", wh_set_timer(engine, game, soon, succeed, NULL, &timers[i]));
   EACH("wh_clear_timer", (wh_clear_timer(engine, timers[scattered[i]]), true));
   EACH("wh_destroy", wh_destroy(engine, objects[scattered[i]]));
