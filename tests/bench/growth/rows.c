@@ -130,6 +130,8 @@ static void use_callbacks(wh_object game) {
   ONCE("wh_broadcast", wh_broadcast(engine, event, NULL, 0));
   EACH("wh_unbind", (wh_unbind(engine, event, objects[scattered[i]]), true));
   EACH("wh_bind, one object", wh_bind(engine, event, game, succeed, names[i]));
+  EACH("wh_destroy_event, made in turn",
+       (wh_destroy_event(engine, wh_new_event(engine, game)), true));
   EACH("wh_destroy_event", (wh_destroy_event(engine, events[scattered[i]]), true));
   EACH("wh_set_timer", wh_set_timer(engine, game, soon, succeed, NULL, &timers[i]));
   EACH("wh_clear_timer", (wh_clear_timer(engine, timers[scattered[i]]), true));
